@@ -1,0 +1,12 @@
+version: "2"
+run:
+  timeout: 30m
+linters:
+  default: standard
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,56 @@
+// Package cli is the command line: one file a command, each of which reads
+// flags, calls a library and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/internal/diag"
+)
+
+var commands []func() *cobra.Command
+
+func register(constructor func() *cobra.Command) { commands = append(commands, constructor) }
+
+// Main runs the command line and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process without waiting for any cleaning up.
+	context.AfterFunc(ctx, stop)
+
+	err := newRootCommand().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, errReported) {
+		fmt.Fprintln(os.Stderr, "davit:", diag.Printable(err.Error()))
+	}
+	return exitStatus(err)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "davit",
+		Short: "Typed Kubernetes deployments: know before you apply, and see why while you wait",
+		Example: `  davit check manifests/
+  davit apply --sandbox manifests/
+  davit apply --name shop manifests/`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	for _, constructor := range commands {
+		root.AddCommand(constructor())
+	}
+	return root
+}

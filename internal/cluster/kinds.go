@@ -1,0 +1,80 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Resource says where a kind is served.
+type Resource struct {
+	schema.GroupVersionResource
+	Kind       string
+	Namespaced bool
+	// HasStatus reports a status subresource.
+	HasStatus bool
+}
+
+// kindCache asks for one group version at a time, so that an aggregated API
+// which is down troubles only the objects that belong to it.
+type kindCache struct {
+	known    sync.Map // schema.GroupVersionKind to Resource
+	fetching singleflight.Group
+}
+
+// Resource finds a kind. If the cluster does not serve it, the error satisfies
+// meta.IsNoMatchError, and a later call asks the cluster again.
+func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (Resource, error) {
+	if _, ok := c.kinds.known.Load(kind); !ok {
+		_, err, _ := c.kinds.fetching.Do(kind.GroupVersion().String(), func() (any, error) {
+			return nil, c.discover(ctx, kind.GroupVersion())
+		})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return Resource{}, fmt.Errorf("discover %s: %w", kind.GroupVersion(), err)
+		}
+	}
+	if resource, ok := c.kinds.known.Load(kind); ok {
+		return resource.(Resource), nil
+	}
+	return Resource{}, &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
+}
+
+func (c *Client) discover(ctx context.Context, version schema.GroupVersion) error {
+	body, err := c.Typed.Discovery().RESTClient().Get().AbsPath(versionPath(version)).Do(ctx).Raw()
+	if err != nil {
+		return err
+	}
+	var list metav1.APIResourceList
+	if err := json.Unmarshal(body, &list); err != nil {
+		return err
+	}
+	for _, served := range list.APIResources {
+		if strings.Contains(served.Name, "/") {
+			continue
+		}
+		c.kinds.known.Store(version.WithKind(served.Kind), Resource{
+			GroupVersionResource: version.WithResource(served.Name),
+			Kind:                 served.Kind,
+			Namespaced:           served.Namespaced,
+			HasStatus:            slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == served.Name+"/status" }),
+		})
+	}
+	return nil
+}
+
+func versionPath(version schema.GroupVersion) string {
+	if version.Group == "" {
+		return path.Join("/api", version.Version)
+	}
+	return path.Join("/apis", version.Group, version.Version)
+}
