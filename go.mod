@@ -22,7 +22,10 @@ require (
 	sigs.k8s.io/kustomize/api v0.21.1
 )
 
-require k8s.io/gengo/v2 v2.0.0-20260408192533-25e2208e0dc3 // indirect
+require (
+	github.com/kdomanski/iso9660 v0.4.0 // indirect
+	k8s.io/gengo/v2 v2.0.0-20260408192533-25e2208e0dc3 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.1 // indirect
