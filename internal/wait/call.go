@@ -1,0 +1,91 @@
+package wait
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"davit.dev/davit/internal/readiness"
+)
+
+// call is the state of one Wait or Look.
+type call struct {
+	*Tracker
+	Options
+	ctx    context.Context
+	cancel context.CancelFunc
+	// once is set for Look.
+	once     bool
+	began    time.Time
+	subjects []*subject
+	updates  []Update
+	// open counts the subjects that the call still waits for.
+	open    int
+	fetches sync.WaitGroup
+
+	wokenMu sync.Mutex
+	woken   []*subject
+	alarm   chan struct{}
+}
+
+func (t *Tracker) newCall(ctx context.Context, targets []Target, options Options, once bool) (*call, error) {
+	c := &call{Tracker: t, Options: options, once: once, began: time.Now(), open: len(targets), alarm: make(chan struct{}, 1)}
+	c.ctx, c.cancel = context.WithCancel(ctx)
+	for index, target := range targets {
+		s := &subject{call: c, Target: target, index: index}
+		c.subjects = append(c.subjects, s)
+		c.updates = append(c.updates, Update{Index: index, Status: readiness.Status{State: readiness.Unknown}})
+		s.wake()
+	}
+	return c, nil
+}
+
+func (c *call) end() {
+	c.cancel()
+	c.fetches.Wait()
+	for _, s := range c.subjects {
+		s.finish()
+	}
+}
+
+// wake asks for the subject to be judged again. Any goroutine may call it.
+func (s *subject) wake() {
+	c := s.call
+	c.wokenMu.Lock()
+	defer c.wokenMu.Unlock()
+	if !s.queued {
+		s.queued = true
+		c.woken = append(c.woken, s)
+	}
+	select {
+	case c.alarm <- struct{}{}:
+	default:
+	}
+}
+
+func (c *call) takeWoken() []*subject {
+	c.wokenMu.Lock()
+	defer c.wokenMu.Unlock()
+	woken := c.woken
+	c.woken = nil
+	for _, s := range woken {
+		s.queued = false
+	}
+	slices.SortFunc(woken, func(a, b *subject) int { return a.index - b.index })
+	return slices.DeleteFunc(woken, func(s *subject) bool { return s.finished })
+}
+
+// sleep returns when there is something to judge. It first rests as long as the
+// last pass worked, so that a storm of changes is judged in batches.
+func (c *call) sleep(worked time.Duration) error {
+	time.Sleep(min(worked, 50*time.Millisecond))
+	select {
+	case <-c.alarm:
+		return c.ctx.Err()
+	case <-c.ctx.Done():
+		return c.ctx.Err()
+	case <-c.Tracker.ctx.Done():
+		return c.Tracker.ctx.Err()
+	}
+}

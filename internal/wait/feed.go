@@ -1,0 +1,166 @@
+package wait
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilwait "k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/pager"
+	"k8s.io/klog/v2"
+)
+
+const (
+	firstRetry = 100 * time.Millisecond
+	// lastRetry is short so that causes still come promptly after an outage.
+	lastRetry   = 2 * time.Second
+	deniedRetry = 30 * time.Second
+	// watchLife bounds how long a silently dead connection can hide changes.
+	watchLife = 5 * time.Minute
+)
+
+// feed mirrors one kind in one namespace, by a list and then a watch, which
+// every server can serve. Unlike an informer it tells its readers how far it
+// has read, and when it is refused or cut off.
+type feed struct {
+	tracker *Tracker
+	source
+	namespace string
+	stop      context.CancelFunc
+
+	store
+	// version is the resource version up to which the store is complete.
+	version string
+	listed  bool
+	// err is why the store may be out of date.
+	err     error
+	readers map[string]map[*subject]bool // by index key
+	idle    *time.Timer
+}
+
+// A server that has just restarted refuses everyone for a moment, so only a
+// feed that never worked counts as denied.
+func (f *feed) denied() bool { return !f.listed && apierrors.IsForbidden(f.err) }
+
+func (f *feed) run(ctx context.Context) {
+	ctx = klog.NewContext(ctx, klog.Logger{})
+	pause, version := firstRetry, ""
+	for {
+		var err error
+		began := time.Now()
+		if version == "" {
+			version, err = f.list(ctx)
+		}
+		if err == nil {
+			version, err = f.watch(ctx, version)
+		}
+		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+			version, err = "", nil
+		}
+		if time.Since(began) > lastRetry {
+			pause = firstRetry
+		}
+		if err != nil {
+			version = ""
+			f.update(func() {
+				if f.err = err; f.denied() {
+					pause = deniedRetry
+				}
+			})
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(utilwait.Jitter(pause, 0.2)):
+			pause = min(2*pause, lastRetry)
+		}
+	}
+}
+
+// update changes the feed as a whole, and wakes all its readers.
+func (f *feed) update(change func()) {
+	f.tracker.mu.Lock()
+	defer f.tracker.mu.Unlock()
+	change()
+	for key := range f.readers {
+		f.wake(key)
+	}
+}
+
+func (f *feed) wake(key string) {
+	for reader := range f.readers[key] {
+		reader.wake()
+	}
+}
+
+func (f *feed) list(ctx context.Context) (string, error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		switch core := f.tracker.client.Typed.CoreV1(); f.Resource + "." + f.Group {
+		case "pods.":
+			return core.Pods(f.namespace).List(ctx, options)
+		case "events.":
+			return core.Events(f.namespace).List(ctx, options)
+		}
+		return f.tracker.client.Dynamic.Resource(f.GroupVersionResource).Namespace(f.namespace).List(ctx, options)
+	})
+	pages.PageSize = 2000
+	list, _, err := pages.List(ctx, metav1.ListOptions{FieldSelector: f.selector})
+	if err != nil {
+		return "", err
+	}
+	items, err := meta.ExtractListWithAlloc(list)
+	if err != nil {
+		return "", err
+	}
+	header, err := meta.ListAccessor(list)
+	if err != nil {
+		return "", err
+	}
+	f.update(func() {
+		f.replace(items)
+		f.version, f.listed, f.err = header.GetResourceVersion(), true, nil
+	})
+	return header.GetResourceVersion(), nil
+}
+
+// watch returns the version to resume from.
+func (f *feed) watch(ctx context.Context, version string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, watchLife)
+	defer cancel()
+	// Pods and events are the most numerous, and typed clients read them as protobuf.
+	open := f.tracker.client.Dynamic.Resource(f.GroupVersionResource).Namespace(f.namespace).Watch
+	switch core := f.tracker.client.Typed.CoreV1(); f.Resource + "." + f.Group {
+	case "pods.":
+		open = core.Pods(f.namespace).Watch
+	case "events.":
+		open = core.Events(f.namespace).Watch
+	}
+	stream, err := open(ctx, metav1.ListOptions{FieldSelector: f.selector, ResourceVersion: version, AllowWatchBookmarks: true})
+	if err != nil {
+		return "", err
+	}
+	defer stream.Stop()
+	for event := range stream.ResultChan() {
+		if ctx.Err() != nil {
+			break
+		}
+		object, ok := event.Object.(metav1.Object)
+		if event.Type == watch.Error || !ok {
+			return "", apierrors.FromObject(event.Object)
+		}
+		version = object.GetResourceVersion()
+		f.tracker.mu.Lock()
+		f.version = version
+		if event.Type != watch.Bookmark {
+			for _, key := range f.put(object, event.Type == watch.Deleted) {
+				f.wake(key)
+			}
+		}
+		f.tracker.mu.Unlock()
+	}
+	return version, nil
+}
