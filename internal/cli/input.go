@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/internal/config"
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/report"
+)
+
+// inputRewrites turn an object as people write it into those that are stored.
+// Each returns nil for an object that it leaves alone.
+var inputRewrites []func(*manifest.Object) []*manifest.Object
+
+// inputFlags says how a command reads its PATH arguments.
+type inputFlags struct {
+	kind        string
+	allowRemote bool
+
+	// settings is the .davit.yaml nearest to the first path, set by options and loadOne. It is never nil after them.
+	settings *config.File
+	// loaded holds the kustomization or the files that loadOne's objects came from.
+	loaded []string
+
+	mutex       sync.Mutex
+	byDirectory map[string]*config.File
+}
+
+func addInputFlags(cmd *cobra.Command) *inputFlags {
+	f := &inputFlags{byDirectory: map[string]*config.File{}}
+	cmd.Flags().StringVar(&f.kind, "kind", "", "read a bare value as the spec of this davit kind, such as MultiTierDeployment")
+	cmd.Flags().BoolVar(&f.allowRemote, "allow-remote", false, "let kustomizations fetch remote bases")
+	return f
+}
+
+// options finds the settings, and says how manifest.Load or manifest.Stream should read paths.
+func (f *inputFlags) options(cmd *cobra.Command, paths []string) (manifest.Options, error) {
+	if len(paths) == 0 {
+		return manifest.Options{}, fmt.Errorf("give a file, a directory, or - for standard input; see '%s --help'", cmd.CommandPath())
+	}
+	var all []*config.File
+	for _, path := range paths {
+		settings, err := f.settingsOf(path)
+		if err != nil {
+			return manifest.Options{}, err
+		}
+		if f.settings == nil || f.settings.Path == "" {
+			f.settings = settings
+		}
+		if !slices.ContainsFunc(all, func(other *config.File) bool { return other.Path == settings.Path }) {
+			all = append(all, settings)
+		}
+	}
+	options := manifest.Options{Kind: f.kind, AllowRemote: f.allowRemote, Stdin: cmd.InOrStdin()}
+	options.Exclude = func(path string) bool {
+		return slices.ContainsFunc(all, func(settings *config.File) bool { return settings.Excludes(path) })
+	}
+	if inputRewrites != nil {
+		options.Rewrite = rewriteInput
+	}
+	return options, nil
+}
+
+func rewriteInput(object *manifest.Object) []*manifest.Object {
+	for _, rewrite := range inputRewrites {
+		if objects := rewrite(object); objects != nil {
+			return objects
+		}
+	}
+	return []*manifest.Object{object}
+}
+
+func (f *inputFlags) settingsOf(path string) (*config.File, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	// A hook names a thousand files in a few directories.
+	if ext := strings.ToLower(filepath.Ext(path)); ext == ".yaml" || ext == ".yml" || ext == ".json" {
+		path = filepath.Dir(path)
+	}
+	if settings, known := f.byDirectory[path]; known {
+		return settings, nil
+	}
+	settings, err := config.Find(path)
+	if err == nil {
+		f.byDirectory[path] = settings
+	}
+	return settings, err
+}
+
+// loadOne reads the one bundle that paths hold, decrypted, and prints what is wrong with it.
+func (f *inputFlags) loadOne(cmd *cobra.Command, paths []string) ([]*manifest.Object, error) {
+	options, err := f.options(cmd, paths)
+	if err != nil {
+		return nil, err
+	}
+	options.Decrypt = true
+	input, err := manifest.Load(cmd.Context(), paths, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := report.Text(cmd.ErrOrStderr(), f.settings.Filter(input.Findings)); err != nil {
+		return nil, err
+	}
+	if diag.HasErrors(input.Findings) {
+		return nil, bad(errReported)
+	}
+	if note := skippedNote(input.Skipped); note != "" {
+		cmd.PrintErrln(note)
+	}
+	if err := oneRoot(input.Bundles); err != nil {
+		return nil, err
+	}
+	objects := input.Objects()
+	if len(objects) == 0 {
+		return nil, bad(errors.New("no objects in " + strings.Join(paths, ", ")))
+	}
+	for _, bundle := range input.Bundles {
+		if bundle.Root != "" {
+			f.loaded = append(f.loaded, bundle.Root)
+			continue
+		}
+		for _, object := range bundle.Objects {
+			f.loaded = append(f.loaded, object.Position.File)
+		}
+	}
+	f.loaded = slices.Compact(f.loaded)
+	return objects, nil
+}
+
+// oneRoot refuses to mix environments, such as the dev and prod overlays of one base.
+func oneRoot(bundles []*manifest.Bundle) error {
+	var roots []string
+	for _, bundle := range bundles {
+		if bundle.Root != "" {
+			roots = append(roots, bundle.Root)
+		}
+	}
+	if len(roots) > 1 {
+		return fmt.Errorf("found %d kustomizations, which may be different environments; name one of: %s", len(roots), strings.Join(roots, ", "))
+	}
+	return nil
+}
+
+// allowContext refuses a context that a .davit.yaml does not give for what loadOne read.
+func (f *inputFlags) allowContext(context string) error {
+	for _, path := range f.loaded {
+		if path == manifest.StdinName {
+			path = "."
+		}
+		settings, err := f.settingsOf(path)
+		if err != nil {
+			return err
+		}
+		for _, s := range []*config.File{settings, f.settings} {
+			if err := s.AllowContext(path, context); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// skippedNote counts what a search passed over, or is "" if that is nothing.
+func skippedNote(skipped []manifest.Skip) string {
+	if len(skipped) == 0 {
+		return ""
+	}
+	const shown = 3
+	var examples []string
+	for _, skip := range skipped[:min(shown, len(skipped))] {
+		examples = append(examples, fmt.Sprintf("%s (%s)", skip.Path, skip.Reason))
+	}
+	if len(skipped) > shown {
+		examples = append(examples, fmt.Sprintf("and %d more", len(skipped)-shown))
+	}
+	return diag.Printable(fmt.Sprintf("skipped %d: %s", len(skipped), strings.Join(examples, ", ")))
+}

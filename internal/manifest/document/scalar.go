@@ -1,0 +1,38 @@
+package document
+
+// word gives the value of the bare words that YAML 1.1 does not read as strings.
+func word(text string) (value any, found bool) {
+	switch text {
+	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
+		return true, true
+	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
+		return false, true
+	case "", "~", "null", "Null", "NULL":
+		return nil, true
+	}
+	return nil, false
+}
+
+// surelyString reports whether bare text cannot be a boolean, a null or a number in any notation.
+func surelyString(text string) bool {
+	if len(text) <= len("false") {
+		if _, found := word(text); found {
+			return false
+		}
+	}
+	if c := text[0]; (c < '0' || c > '9') && c != '-' && c != '+' && c != '.' {
+		return true
+	}
+	dots := 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '.':
+			dots++
+		case '0' <= c && c <= '9', 'a' <= c && c <= 'f', 'A' <= c && c <= 'F':
+		case c == '-', c == '+', c == '_', c == 'x', c == 'X', c == 'o', c == 'O':
+		default:
+			return !isNotFinite(text)
+		}
+	}
+	return dots > 1
+}

@@ -1,0 +1,178 @@
+package document
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Tree returns the document's nodes, with their places in the file, or nil if it has none.
+func (d Document) Tree() *yaml.Node {
+	root, _ := d.parse()
+	return root
+}
+
+func (d Document) parse() (*yaml.Node, []Problem) {
+	if problems := d.badCharacter(); problems != nil {
+		return nil, problems
+	}
+	if d.JSON {
+		builder := jsonTree{decoder: json.NewDecoder(strings.NewReader(d.Text)), rest: d}
+		builder.decoder.UseNumber()
+		return builder.node(), nil
+	}
+	if strings.HasPrefix(d.Text, "---") {
+		return nil, d.problemAt(0, "syntax", "only a comment may follow --- on its line", "put --- on a line of its own")
+	}
+	if onlyDirectives(d.Text) {
+		return nil, nil
+	}
+	root, err := parseYAML(d.Text)
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	if root != nil {
+		d.shift(root)
+	}
+	return root, nil
+}
+
+// onlyDirectives spots the `%YAML 1.1` above a first ---.
+func onlyDirectives(text string) bool {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && line != "..." && line[0] != '#' && !strings.HasPrefix(line, "%YAML ") {
+			return false
+		}
+	}
+	return true
+}
+
+func parseYAML(text string) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	var first, second yaml.Node
+	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// kubectl drops in silence whatever follows the first value.
+	if err := decoder.Decode(&second); err == nil {
+		return nil, fmt.Errorf("yaml: line %d: did not find expected <document start>", second.Line)
+	} else if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return first.Content[0], nil
+}
+
+func (d Document) shift(node *yaml.Node) {
+	if node.Line == 1 {
+		node.Column += d.Column - 1
+	}
+	node.Line += d.Line - 1
+	for _, child := range node.Content {
+		d.shift(child)
+	}
+}
+
+// jsonTree builds nodes from valid JSON, not all of which the YAML library reads.
+type jsonTree struct {
+	decoder *json.Decoder
+	rest    Document
+	offset  int // of rest, in the decoder's input
+}
+
+func (t *jsonTree) node() *yaml.Node {
+	ahead := strings.TrimLeft(t.rest.Text[int(t.decoder.InputOffset())-t.offset:], " \t\n,:")
+	passed := len(t.rest.Text) - len(ahead)
+	t.rest, t.offset = t.rest.from(passed), t.offset+passed
+	node := &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Line: t.rest.Line, Column: t.rest.Column}
+	token, _ := t.decoder.Token()
+	switch token := token.(type) {
+	case json.Delim:
+		node.Kind, node.Style = yaml.SequenceNode, yaml.FlowStyle
+		if token == '{' {
+			node.Kind = yaml.MappingNode
+		}
+		for t.decoder.More() {
+			node.Content = append(node.Content, t.node())
+		}
+		_, _ = t.decoder.Token()
+	case string:
+		node.Value = token
+	case nil:
+		node.Value, node.Style = "null", 0
+	default:
+		node.Value, node.Style = fmt.Sprint(token), 0
+	}
+	return node
+}
+
+// Entry returns the key and value nodes of a mapping's entry, or nils. It
+// follows merge keys as kubectl does, for which the last one written wins.
+func Entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
+	for k, v := range entries(mapping) {
+		if KeyName(k) == name {
+			return k, v
+		}
+	}
+	return nil, nil
+}
+
+// entries yields a mapping's entries, the strongest first.
+func entries(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(key, value *yaml.Node) bool) { yieldEntries(mapping, yield) }
+}
+
+func yieldEntries(mapping *yaml.Node, yield func(key, value *yaml.Node) bool) bool {
+	if mapping = cmp.Or(mapping.Alias, mapping); mapping.Kind != yaml.MappingNode {
+		return true
+	}
+	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
+		key, value := mapping.Content[i], mapping.Content[i+1]
+		if !isMerge(key) {
+			if !yield(key, value) {
+				return false
+			}
+			continue
+		}
+		merged := []*yaml.Node{value}
+		if value.Kind == yaml.SequenceNode {
+			merged = value.Content
+		}
+		for _, source := range merged {
+			if !yieldEntries(source, yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Follow walks a path of keys (string) and indexes (int) as far as it exists.
+// It returns the last value reached, its key if it has one, and the steps taken.
+func Follow(root *yaml.Node, path []any) (key, value *yaml.Node, steps int) {
+	value = root
+	for _, step := range path {
+		var nextKey, next *yaml.Node
+		switch step := step.(type) {
+		case string:
+			nextKey, next = Entry(value, step)
+		case int:
+			if list := cmp.Or(value.Alias, value); list.Kind == yaml.SequenceNode && step < len(list.Content) {
+				next = list.Content[step]
+			}
+		}
+		if next == nil {
+			break
+		}
+		key, value = nextKey, next
+		steps++
+	}
+	return key, value, steps
+}

@@ -1,0 +1,196 @@
+package manifest
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/secret"
+)
+
+// Parse reads the objects in YAML or JSON text. Findings name file.
+func Parse(file string, data []byte) ([]*Object, []diag.Finding) {
+	text := newFileText(File{Path: file, Named: true}, document.Text(slices.Clone(data)))
+	var batch Batch
+	for doc := range document.Split(text.text) {
+		text.read(doc, &batch)
+	}
+	return batch.Objects, batch.Findings
+}
+
+// fileText is a YAML or JSON file, whose documents may be read side by side.
+type fileText struct {
+	File
+	text string
+	// meant reports whether the file is meant as a manifest, so that what is wrong with it is an error.
+	meant   func() bool
+	suspect func() bool
+}
+
+var typeKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^["']?(apiVersion|kind)["']?[ \t]*:|\A\s*\{\s*["']?(apiVersion|kind)["']?\s*:`)
+})
+
+var anyTypeKeys = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)\bapiVersion\b.*\bkind\b|\bkind\b.*\bapiVersion\b`)
+})
+
+func newFileText(file File, text string) *fileText {
+	return &fileText{
+		File: file, text: text,
+		meant:   sync.OnceValue(func() bool { return file.Named || typeKey().MatchString(text) }),
+		suspect: sync.OnceValue(func() bool { return secret.Suspect(text) }),
+	}
+}
+
+// read adds a document's objects and findings to batch.
+func (f *fileText) read(doc document.Document, batch *Batch) {
+	value, problems := doc.Value()
+	src := &source{Document: doc, file: f.Path}
+	if problems != nil {
+		// Without a parse there is no telling how deep the keys lie, so any will do.
+		if f.meant() || anyTypeKeys().MatchString(strings.ReplaceAll(doc.Text, "\x00", "")) {
+			batch.Findings = append(batch.Findings, f.unreadable(src, problems)...)
+		}
+		return
+	}
+	content, _ := value.(map[string]any)
+	switch {
+	case value == nil:
+	case f.Kind != "" && content != nil && !isTyped(content) && f.Named:
+		src.bare = true
+		batch.Objects = append(batch.Objects, src.object(wrap(content, f.File), nil))
+	case !f.Named && configuresTool(content):
+	case isTyped(content) || isObjectList(value) || f.meant():
+		src.collect(value, nil, batch)
+	}
+}
+
+func (f *fileText) unreadable(src *source, problems []document.Problem) []diag.Finding {
+	lines := strings.Split(src.Text, "\n")
+	findings := make([]diag.Finding, len(problems))
+	for i, p := range problems {
+		findings[i] = diag.Finding{
+			Severity: diag.Error, Position: diag.Position{File: f.Path, Line: p.Line, Column: p.Column},
+			Rule: p.Rule, Message: p.Message, Fix: p.Fix,
+		}
+		switch {
+		case p.Rule == "limit":
+		case !f.suspect():
+			findings[i].Excerpt = src.line(lines[min(p.Line-src.Line, len(lines)-1)], p.Line)
+		case p.Quotes != "":
+			findings[i].Message = secret.NewRedactor(p.Quotes).Redact(p.Message)
+		}
+	}
+	return findings
+}
+
+func isTyped(content map[string]any) bool {
+	_, hasVersion := content["apiVersion"]
+	_, hasKind := content["kind"]
+	return hasVersion || hasKind
+}
+
+func isObjectList(value any) bool {
+	items, _ := value.([]any)
+	return slices.ContainsFunc(items, func(item any) bool {
+		content, _ := item.(map[string]any)
+		return content["apiVersion"] != nil && content["kind"] != nil
+	})
+}
+
+// collect adds the object at path to batch or, if it is a list, its items.
+func (s *source) collect(value any, path []any, batch *Batch) {
+	eachObject(value, path, func(value any, path []any) {
+		content, _ := value.(map[string]any)
+		object := s.object(content, path)
+		if faults := identityFaults(object); faults != nil {
+			if !isTyped(content) {
+				// Nothing says what this is, so it may be the stray half of a Secret.
+				faults[0].Excerpt = ""
+			}
+			batch.Findings = append(batch.Findings, faults...)
+		} else {
+			batch.Objects = append(batch.Objects, object)
+		}
+	})
+}
+
+// eachObject visits value or, if it is an array or a List, what that holds.
+func eachObject(value any, path []any, visit func(value any, path []any)) {
+	if items, isArray := value.([]any); isArray && isObjectList(items) {
+		for i, item := range items {
+			eachObject(item, append(slices.Clip(path), i), visit)
+		}
+		return
+	}
+	content, _ := value.(map[string]any)
+	itemKind, namedList := strings.CutSuffix(stringAt(content, "kind"), "List")
+	if !namedList {
+		visit(value, path)
+		return
+	}
+	held, hasItems := content["items"]
+	items, isArray := held.([]any)
+	if !isArray && (held != nil || !hasItems && itemKind != "") {
+		visit(value, path)
+		return
+	}
+	for i, item := range items {
+		// The server leaves the type out of the items of a typed list, such as a PodList.
+		if entry, isMap := item.(map[string]any); isMap && itemKind != "" && !isTyped(entry) {
+			entry["apiVersion"], entry["kind"] = content["apiVersion"], itemKind
+		}
+		eachObject(item, append(slices.Clip(path), "items", i), visit)
+	}
+}
+
+// identityFaults says why something cannot be sent to a server at all.
+func identityFaults(o *Object) []diag.Finding {
+	if o.APIVersion() != "" && o.Kind() != "" {
+		return nil
+	}
+	var faults []diag.Finding
+	for _, name := range []string{"apiVersion", "kind"} {
+		if stringAt(o.Content, name) != "" {
+			continue
+		}
+		fault := o.Finding(diag.Error, name, "missing-type", name+" is missing")
+		if value := o.Content[name]; value != nil && value != "" {
+			fault.Message = name + " must be a string"
+		}
+		for _, key := range slices.Sorted(maps.Keys(o.Content)) {
+			if key != name && strings.EqualFold(strings.Trim(key, "\u00a0\u200b"), name) {
+				fault = o.Finding(diag.Error, key, "missing-type", name+" is missing")
+				fault.Fix = fmt.Sprintf("did you mean `%s`?", name)
+			}
+		}
+		faults = append(faults, fault)
+	}
+	if !isTyped(o.Content) && faults[0].Fix == "" && faults[1].Fix == "" {
+		return []diag.Finding{o.Finding(diag.Error, "", "not-a-manifest", "this is not a Kubernetes object: it has no apiVersion and no kind")}
+	}
+	return faults
+}
+
+// configuresTool spots documents that look like objects and are settings of a program, which no server takes.
+func configuresTool(content map[string]any) bool {
+	apiVersion, kind := stringAt(content, "apiVersion"), stringAt(content, "kind")
+	switch group, _, _ := strings.Cut(apiVersion, "/"); group {
+	case "v1":
+		return kind == "Config"
+	case "":
+		// Drone and Woodpecker.
+		return kind == "pipeline" || kind == "signature"
+	case "skaffold", "kind.x-k8s.io", "k3d.io", "eksctl.io", "kpt.dev", "backstage.io", "scaffolder.backstage.io",
+		"kubeadm.k8s.io", "kubelet.config.k8s.io", "kubeproxy.config.k8s.io", "kubescheduler.config.k8s.io",
+		"apiserver.config.k8s.io", "audit.k8s.io", "kustomize.config.k8s.io", "builtin":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,256 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest/document"
+)
+
+// MaxFileBytes is the most that one file, or standard input, may hold.
+const MaxFileBytes = 256 << 20
+
+// StdinName stands for standard input in positions.
+const StdinName = "<stdin>"
+
+// A file larger than this is read in parts, side by side.
+const partBytes = 64 << 10
+
+// Batch is the objects of one file, of part of a large file, or of one whole kustomization.
+type Batch struct {
+	// Root names the bundle, as Bundle.Root does.
+	Root string
+	// Order sorts batches into the order of the input.
+	Order    int64
+	Objects  []*Object
+	Findings []diag.Finding
+}
+
+// Stream reads as Load does and keeps nothing. It calls visit on every core at
+// once, in no set order, and stops at the first error. It returns what was passed over.
+func Stream(ctx context.Context, paths []string, options Options, visit func(Batch) error) ([]Skip, error) {
+	s := &stream{options: options, visit: visit}
+	if options.Kind != "" {
+		var err error
+		if s.apiVersion, s.options.Kind, err = ownKind(options.Kind); err != nil {
+			return nil, err
+		}
+	}
+	found, err := search(paths, options)
+	if err != nil {
+		return nil, err
+	}
+	s.skipped = found.skipped
+	if found.findings != nil {
+		if err := visit(Batch{Order: -1, Findings: found.findings}); err != nil {
+			return nil, err
+		}
+	}
+	err = inParallel(ctx, slices.All(found.units), func(ctx context.Context, i int, u unit) error {
+		return s.read(ctx, int64(i)<<32, u)
+	})
+	slices.SortFunc(s.skipped, func(a, b Skip) int { return cmp.Compare(a.Path, b.Path) })
+	return s.skipped, err
+}
+
+// inParallel runs work on long-lived goroutines, whose stacks need to grow only once.
+func inParallel[T any](ctx context.Context, jobs func(func(int, T) bool), work func(context.Context, int, T) error) error {
+	type job struct {
+		index int
+		value T
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	queue := make(chan job, 64)
+	for range runtime.GOMAXPROCS(0) {
+		group.Go(func() error {
+			for j := range queue {
+				if err := cmp.Or(ctx.Err(), work(ctx, j.index, j.value)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	group.Go(func() error {
+		defer close(queue)
+		for index, value := range jobs {
+			select {
+			case queue <- job{index, value}:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+type stream struct {
+	options    Options
+	apiVersion string
+	visit      func(Batch) error
+
+	mutex   sync.Mutex
+	skipped []Skip
+}
+
+func (s *stream) skip(path, reason string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.skipped = append(s.skipped, Skip{path, reason})
+}
+
+func (s *stream) emit(batch Batch) error {
+	if s.options.Rewrite != nil {
+		objects := make([]*Object, 0, len(batch.Objects))
+		for _, object := range batch.Objects {
+			objects = append(objects, s.options.Rewrite(object)...)
+		}
+		batch.Objects = objects
+	}
+	return s.visit(batch)
+}
+
+func (s *stream) read(ctx context.Context, order int64, u unit) error {
+	file := File{Path: u.path, Named: u.named, Kind: s.options.Kind, APIVersion: s.apiVersion}
+	if reader := readers[extension(u.path)]; reader != nil {
+		objects, findings, err := reader(ctx, file)
+		if errors.Is(err, ErrNotManifest) {
+			s.skip(u.path, notManifest)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return s.emit(Batch{Order: order, Objects: objects, Findings: findings})
+	}
+	var data []byte
+	var err error
+	if u.path == "-" {
+		file.Path = StdinName
+		data, err = readStdin(ctx, cmp.Or[io.Reader](s.options.Stdin, os.Stdin))
+	} else {
+		data, err = readFile(u.path)
+	}
+	if errors.Is(err, errTooLarge) {
+		return s.emit(Batch{Order: order, Findings: []diag.Finding{fileError(file.Path, "limit", err.Error(), "split it, or exclude it in .davit.yaml")}})
+	} else if err != nil {
+		return err
+	}
+	return s.readText(ctx, order, newFileText(file, document.Text(data)))
+}
+
+func (s *stream) readText(ctx context.Context, order int64, text *fileText) error {
+	var once sync.Once
+	empty := true
+	readPart := func(_ context.Context, i int, docs []document.Document) error {
+		batch := Batch{Order: order + int64(i), Objects: make([]*Object, 0, len(docs))}
+		for _, doc := range docs {
+			text.read(doc, &batch)
+		}
+		if len(batch.Objects)+len(batch.Findings) == 0 {
+			return nil
+		}
+		once.Do(func() { empty = false })
+		return s.emit(batch)
+	}
+	var err error
+	if len(text.text) <= partBytes {
+		err = readPart(ctx, 0, slices.Collect(document.Split(text.text)))
+	} else {
+		err = inParallel(ctx, text.parts, readPart)
+	}
+	if empty {
+		s.skip(text.Path, notManifest)
+	}
+	return err
+}
+
+// parts yields the file's documents in runs of about partBytes.
+func (f *fileText) parts(yield func(int, []document.Document) bool) {
+	var docs []document.Document
+	index, size := 0, 0
+	for doc := range document.Split(f.text) {
+		docs, size = append(docs, doc), size+len(doc.Text)
+		if size >= partBytes {
+			if !yield(index, docs) {
+				return
+			}
+			docs, index, size = nil, index+1, 0
+		}
+	}
+	yield(index, docs)
+}
+
+func fileError(path, rule, message, fix string) diag.Finding {
+	return diag.Finding{Severity: diag.Error, Position: diag.Position{File: path}, Rule: rule, Message: message, Fix: fix}
+}
+
+var errTooLarge = errors.New("the file is larger than the limit of 256 MiB")
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return readAll(file)
+}
+
+func readAll(reader io.Reader) ([]byte, error) {
+	var data []byte
+	var err error
+	limited := io.LimitReader(reader, MaxFileBytes+1)
+	if size := regularSize(reader); size > MaxFileBytes {
+		return nil, errTooLarge
+	} else if size > 0 {
+		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		_, err = buffer.ReadFrom(limited)
+		data = buffer.Bytes()
+	} else {
+		data, err = io.ReadAll(limited)
+	}
+	if len(data) > MaxFileBytes {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
+func regularSize(reader io.Reader) int64 {
+	if file, isFile := reader.(*os.File); isFile {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
+		}
+	}
+	return 0
+}
+
+// readStdin gives up on a pipe or a terminal that stays open after Ctrl-C.
+func readStdin(ctx context.Context, stdin io.Reader) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = readAll(stdin)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if err != nil && !errors.Is(err, errTooLarge) {
+			err = fmt.Errorf("read standard input: %w", err)
+		}
+		return data, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
