@@ -61,20 +61,29 @@ type Segment struct {
 	// Routed says that the parent is a VM on this network, and passes its members' traffic on.
 	Routed  bool         `json:"routed,omitempty"`
 	Members []netip.Addr `json:"members,omitempty"`
-	DNS     []string     `json:"dns,omitempty"`
-	DHCP    *DHCP        `json:"dhcp,omitempty"`
+	Dnsmasq *Dnsmasq     `json:"dnsmasq,omitempty"`
+	MAC     string       `json:"mac"`
 	VLANID  int          `json:"vlan_id,omitempty"`
 	// Peers are the other parents of an overlay. With Tunnel, they are reached through WireGuard.
 	Peers  []Peer `json:"peers,omitempty"`
 	Tunnel bool   `json:"tunnel,omitempty"`
 }
 
-// DHCP is what a segment's DHCP server hands out.
-type DHCP struct {
-	Start netip.Addr `json:"start,omitzero"`
-	End   netip.Addr `json:"end,omitzero"`
-	// Leases are the reserved addresses, by MAC address.
-	Leases map[string]netip.Addr `json:"leases,omitempty"`
+// Dnsmasq is the DHCP and name server of a segment that has VMs.
+type Dnsmasq struct {
+	Leases []Lease `json:"leases,omitempty"`
+	// Hosts names the file of names that it serves.
+	Hosts string `json:"hosts"`
+	// Forward lets it pass other questions on to the parent's name servers.
+	Forward bool `json:"forward,omitempty"`
+}
+
+// Lease is what DHCP tells one VM.
+type Lease struct {
+	MAC     string     `json:"mac"`
+	Address netip.Addr `json:"address"`
+	Gateway netip.Addr `json:"gateway,omitzero"`
+	DNS     []string   `json:"dns,omitempty"`
 }
 
 // Peer is another parent of an overlay, and its own segment of it.
