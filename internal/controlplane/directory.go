@@ -20,10 +20,7 @@ func lockDirectory(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = errLocked
-	} else if err == nil && !stillNamed(lock) {
+	if err = tryLock(lock); err == nil && !stillNamed(lock) {
 		err = fs.ErrNotExist
 	}
 	if err != nil {
@@ -31,6 +28,14 @@ func lockDirectory(dir string) (*os.File, error) {
 		return nil, err
 	}
 	return lock, nil
+}
+
+func tryLock(dir *os.File) error {
+	err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return errLocked
+	}
+	return err
 }
 
 // stillNamed reports whether an open directory is still the one at its path.

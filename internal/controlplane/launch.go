@@ -1,7 +1,6 @@
 package controlplane
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,17 +16,19 @@ import (
 
 // The child is run in its directory as `davit ChildCommand SPEC`. It inherits
 // the directory's lock as descriptor 3, and writes Ready to stdout, or what
-// went wrong, and closes it.
+// went wrong, and closes it. It stops at the end of stdin, unless it has first
+// read a byte there, which tells it to outlive its parent.
 const (
 	ChildCommand = "__control-plane"
 	Ready        = "ready"
 
 	KubeconfigFile = "kubeconfig"
 	LogFile        = "control-plane.log"
-	// StopFile is a named pipe: a byte written to it stops a kept sandbox.
+	// StopFile is a named pipe: a byte written to it stops a sandbox.
 	StopFile = "stop"
 
-	stopLimit = 30 * time.Second
+	stopLimit   = 30 * time.Second
+	answerLimit = 5 * time.Minute
 )
 
 // Spec tells the child what to be.
@@ -35,8 +36,6 @@ type Spec struct {
 	Durable     bool
 	KubeVersion string
 	OwnKinds    bool
-	// Kept means that, once ready, the child outlives its parent.
-	Kept bool
 }
 
 // launch starts the child in a locked directory, and takes over the lock.
@@ -117,7 +116,7 @@ func (p *Plane) spawn(lock *os.File, spec Spec) (*exec.Cmd, *os.File, error) {
 // logTail is the line of the child's log most likely to say why it ended.
 func logTail(dir string) string {
 	log, _ := os.ReadFile(filepath.Join(dir, LogFile)) // the log only adds to an error
-	for line := range strings.Lines(string(bytes.TrimSpace(log))) {
+	for line := range strings.Lines(string(log)) {
 		for _, prefix := range []string{"panic: ", "fatal error: ", "F0", "F1"} {
 			if strings.HasPrefix(line, prefix) {
 				return ": " + strings.TrimSpace(line)

@@ -33,7 +33,7 @@ type Plane struct {
 	Kubeconfig string
 
 	dir      string
-	lifeline io.Closer // the child's stdin: it stops at end of file
+	lifeline io.WriteCloser // the child's stdin
 	process  *os.Process
 	done     chan struct{}
 	err      error // why the child ended; set before done is closed
