@@ -1,0 +1,139 @@
+// Package check gives the verdict that an API server would give to a strict
+// server-side apply, offline, by running Kubernetes' own defaulting and validation.
+package check
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
+)
+
+// Verdict is what became of one object.
+type Verdict string
+
+// The verdicts.
+const (
+	Valid   Verdict = "valid"
+	Invalid Verdict = "invalid"
+	// Unchecked objects are of a kind whose schema is not known.
+	Unchecked Verdict = "unchecked"
+)
+
+// Rules that callers tell apart.
+const (
+	// RuleImmutable marks an error that the object would not have as a new one.
+	RuleImmutable = "immutable"
+	// RuleUnknownKind marks the finding of an Unchecked object.
+	RuleUnknownKind = "unknown-kind"
+)
+
+// Options describe the server that a Checker stands for.
+type Options struct {
+	// KubeVersion is such as "1.34" or "v1.34.3"; empty means Newest.
+	KubeVersion string
+	// CRDs define custom kinds. Other objects are passed over, and of two that
+	// define one kind the later wins. Each is compiled on first use.
+	CRDs []*manifest.Object
+	// Namespace is that of objects that name none; empty means "default".
+	Namespace string
+	// AllowUnknownKinds makes an Unchecked object's finding a warning.
+	AllowUnknownKinds bool
+	// FieldManager is who applies, which decides the fields of an old object
+	// that an update removes; empty means "davit".
+	FieldManager string
+	// RuleFiles are users' files of operator rules.
+	RuleFiles []string
+}
+
+// Checker judges objects. It is safe for concurrent use, and never changes its input.
+type Checker struct {
+	options     Options
+	version     *version.Version
+	definitions definitions
+	rules       []rules
+}
+
+// Result holds a verdict for each object, by index, and all findings in a stable order.
+type Result struct {
+	Verdicts []Verdict
+	Findings []diag.Finding
+}
+
+// New returns a Checker. Checkers for different versions may be used side by side.
+func New(options Options) (*Checker, error) {
+	options.Namespace = cmp.Or(options.Namespace, "default")
+	options.FieldManager = cmp.Or(options.FieldManager, "davit")
+	target, err := parseVersion(cmp.Or(options.KubeVersion, Newest))
+	if err != nil {
+		return nil, err
+	}
+	checker := &Checker{options: options, version: target}
+	for _, extend := range extensions {
+		rules, err := extend(options)
+		if err != nil {
+			return nil, err
+		}
+		checker.rules = append(checker.rules, rules)
+	}
+	return checker.With(options.CRDs), nil
+}
+
+// Check judges a bundle on all cores. CRDs in it define its kinds. old may be
+// nil; otherwise it returns the object that one replaces, live or as a
+// manifest, or nil for a new one, and may be called concurrently. Objects not
+// reached before ctx ends are Unchecked.
+func (c *Checker) Check(ctx context.Context, objects []*manifest.Object, old func(*manifest.Object) map[string]any) Result {
+	c = c.With(objects)
+	verdicts := slices.Repeat([]Verdict{Unchecked}, len(objects))
+	findings := make([][]diag.Finding, len(objects))
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(objects)) {
+		workers.Go(func() {
+			for i := int(next.Add(1) - 1); i < len(objects) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+				var previous map[string]any
+				if old != nil {
+					previous = old(objects[i])
+				}
+				verdicts[i], findings[i] = c.CheckOne(ctx, objects[i], previous)
+			}
+		})
+	}
+	workers.Wait()
+	result := Result{Verdicts: verdicts, Findings: slices.Concat(findings...)}
+	c.checkBundle(ctx, objects, &result)
+	result.Findings = diag.Sort(result.Findings)
+	return result
+}
+
+// CheckOne judges an object alone, for callers that stream: as a new one if
+// old is nil. Rules over a whole bundle are left to Check.
+func (c *Checker) CheckOne(ctx context.Context, object *manifest.Object, old map[string]any) (Verdict, []diag.Finding) {
+	defer emulate(c.version)()
+	kind, refusal := c.kindOf(object.GVK())
+	if kind == nil {
+		return refusal.verdict, []diag.Finding{refusal.finding(object)}
+	}
+	faults := c.judge(ctx, kind, object, old)
+	findings := make([]diag.Finding, len(faults))
+	for i, fault := range faults {
+		findings[i] = fault.finding(object)
+	}
+	for _, rules := range c.rules {
+		if rules.Object != nil {
+			findings = append(findings, rules.Object(ctx, object, old)...)
+		}
+	}
+	if diag.HasErrors(findings) {
+		return Invalid, findings
+	}
+	return Valid, findings
+}

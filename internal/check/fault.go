@@ -1,0 +1,165 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"davit.dev/davit/internal/check/shape"
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
+)
+
+// fault is a finding that has no position yet.
+type fault struct {
+	// severity is diag.Error if empty.
+	severity                  diag.Severity
+	field, rule, message, fix string
+	// at is the exact place, where field is not enough to find it.
+	at shape.Path
+	// bad is the value that the server names.
+	bad         any
+	wantsQuotes bool
+}
+
+func (f fault) isError() bool { return f.severity != diag.Warning }
+
+func (f fault) finding(object *manifest.Object) diag.Finding {
+	at := f.at
+	if at == nil {
+		at = pinpoint(object.Content, f)
+	}
+	finding := object.Finding(cmp.Or(f.severity, diag.Error), at.Exact(), f.rule, f.message)
+	finding.Field, finding.Fix = f.field, f.fix
+	if f.wantsQuotes {
+		finding.Fix = "quote " + writtenAs(finding)
+	}
+	return finding
+}
+
+var bareScalar = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[^\s,{}\[\]]+:\s+|-\s+)?([\w.+-]+)\s*(?:$|[#,}\]])`)
+})
+
+// writtenAs returns a scalar as it was typed, since `no` has become false by now.
+// It reads the excerpt, in which secrets are already masked.
+func writtenAs(finding diag.Finding) string {
+	if line := []rune(finding.Excerpt); finding.Column > 0 && finding.Column <= len(line) {
+		if match := bareScalar().FindStringSubmatch(string(line[finding.Column-1:])); match != nil {
+			return "`" + match[1] + "`"
+		}
+	}
+	return "the value"
+}
+
+func problemFault(problem shape.Problem) fault {
+	f := fault{field: problem.Field(), at: problem.Path, rule: problem.Rule, message: problem.Message, fix: problem.Fix, wantsQuotes: problem.WantsQuotes}
+	if problem.Rule == shape.Overflow {
+		f.severity = diag.Warning
+	}
+	return f
+}
+
+func fieldFaults(errs field.ErrorList) (faults []fault) {
+	for _, err := range errs {
+		// The errors that held the CEL rules back are reported; this adds no place to mend.
+		if strings.HasPrefix(err.Detail, "some validation rules were not checked") {
+			continue
+		}
+		faults = append(faults, fault{field: fieldName(err.Field), rule: ruleOf(err.Type), message: bodyOf(err), bad: err.BadValue, fix: fixOf(err)})
+	}
+	return faults
+}
+
+// bodyOf leaves out a value that is a whole structure, which buries the cause and may hold anything.
+func bodyOf(err *field.Error) string {
+	body := err.ErrorBody()
+	if _, isText := err.BadValue.(string); isText || err.Detail == "" || len(body)-len(err.Detail) < 120 {
+		return body
+	}
+	return err.Type.String() + ": " + err.Detail
+}
+
+func fieldName(name string) string {
+	if name == "<nil>" || name == "[]" {
+		return ""
+	}
+	return name
+}
+
+func ruleOf(kind field.ErrorType) string {
+	switch kind {
+	case field.ErrorTypeRequired:
+		return "required"
+	case field.ErrorTypeNotFound:
+		return "not-found"
+	case field.ErrorTypeDuplicate:
+		return "duplicate-value"
+	case field.ErrorTypeNotSupported:
+		return "unsupported-value"
+	case field.ErrorTypeForbidden:
+		return "forbidden"
+	case field.ErrorTypeTypeInvalid:
+		return shape.WrongType
+	}
+	return shape.BadValue
+}
+
+func fixOf(err *field.Error) string {
+	text := textOf(err.BadValue)
+	switch {
+	case err.Type == field.ErrorTypeNotSupported:
+		var supported []string
+		for item := range strings.SplitSeq(strings.TrimPrefix(err.Detail, "supported values: "), ", ") {
+			if value, err := strconv.Unquote(item); err == nil {
+				supported = append(supported, value)
+			}
+		}
+		if meant := shape.Closest(text, supported); meant != "" {
+			return "did you mean `" + meant + "`?"
+		}
+	case strings.HasPrefix(err.Detail, "must contain at least one letter") && text != "" && strings.Trim(text, "0123456789") == "":
+		return "remove the quotes"
+	case err.Type == field.ErrorTypeTypeInvalid && text == "null":
+		return "give it a value, or remove it"
+	}
+	return ""
+}
+
+// errorFaults converts what a step other than validation returns.
+func errorFaults(err error) (faults []fault) {
+	if err == nil {
+		return nil
+	}
+	var status *apierrors.StatusError
+	if errors.As(err, &status) && status.ErrStatus.Details != nil {
+		for _, cause := range status.ErrStatus.Details.Causes {
+			faults = append(faults, fault{field: fieldName(cause.Field), rule: ruleOf(field.ErrorType(cause.Type)), message: cause.Message})
+		}
+	}
+	if faults == nil {
+		return []fault{{rule: shape.BadValue, message: err.Error()}}
+	}
+	return faults
+}
+
+// warningFaults converts the server's warnings, most of which begin with their field.
+func warningFaults(warnings []string) (faults []fault) {
+	for _, warning := range warnings {
+		f := fault{severity: diag.Warning, rule: "server-warning", message: warning}
+		if name, rest, ok := strings.Cut(warning, ": "); ok && !strings.Contains(name, " ") {
+			f.field, f.message = name, rest
+		}
+		if strings.Contains(warning, "deprecated") {
+			f.rule = "deprecated-field"
+		}
+		faults = append(faults, f)
+	}
+	return faults
+}

@@ -1,0 +1,192 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/rest"
+
+	"davit.dev/davit/internal/check/shape"
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
+)
+
+// maxRequest is the largest body that the server reads.
+const maxRequest = 3 << 20
+
+// kind is all that the server does with one version of a kind, built-in or custom.
+type kind struct {
+	gvk      schema.GroupVersionKind
+	shape    *shape.Shape
+	strategy rest.RESTCreateUpdateStrategy
+	// since is the first minor version that serves it.
+	since int
+	// deprecation is the server's warning about a custom kind's version.
+	deprecation string
+
+	// decode returns a defaulted object that shares nothing changeable with content.
+	decode func(content map[string]any) (runtime.Object, []shape.Problem, error)
+	empty  func() runtime.Object
+	merger func() (*managedfields.FieldManager, error)
+	// admit runs before the strategy. old is nil for a new object.
+	admit func(ctx context.Context, object, old runtime.Object) []fault
+}
+
+// judge follows the server's steps, but goes on where the server would stop.
+func (c *Checker) judge(ctx context.Context, k *kind, source *manifest.Object, old map[string]any) (faults []fault) {
+	minor := int(c.version.Minor())
+	content := withoutServerFields(source.Content)
+	var hidden []shape.Problem
+	if source.Encrypted {
+		content, hidden = withoutCiphertext(content)
+	}
+	problems, size := k.shape.Verify(content, minor)
+	if len(problems) > 0 {
+		content = runtime.DeepCopyJSON(content)
+		k.shape.Mend(content, minor)
+	}
+	if size > maxRequest/8 && len(source.JSON()) > maxRequest {
+		faults = append(faults, fault{rule: "too-large", message: "the object is larger than the 3 MiB that the server accepts"})
+	}
+	if k.deprecation != "" {
+		faults = append(faults, fault{severity: diag.Warning, field: "apiVersion", rule: "deprecated-api", message: k.deprecation})
+	}
+	later, undecoded := c.validate(ctx, k, content, old)
+	later = withoutEchoes(later, slices.Concat(problems, undecoded, hidden))
+	for _, problem := range slices.Concat(problems, withoutHidden(undecoded, hidden)) {
+		faults = append(faults, problemFault(problem))
+	}
+	return append(faults, later...)
+}
+
+func (c *Checker) validate(ctx context.Context, k *kind, content, old map[string]any) (faults []fault, problems []shape.Problem) {
+	defer func() {
+		// The server, too, answers a panic in its rules by refusing the object.
+		if cause := recover(); cause != nil {
+			faults = []fault{{rule: "internal-error", message: fmt.Sprint("Kubernetes' validation failed on this object: ", cause)}}
+		}
+	}()
+	object, problems, err := k.decode(content)
+	if err != nil {
+		return errorFaults(err), problems
+	}
+	ctx = c.requestContext(ctx, k, object)
+	if accessor(object).GetName() == "" {
+		faults = append(faults, fault{field: "metadata.name", rule: "required", message: "Required value: server-side apply needs a name",
+			fix: nameFix(accessor(object))})
+		accessor(object).SetName("unnamed")
+		return append(faults, slices.DeleteFunc(k.create(ctx, object), func(f fault) bool { return f.field == "metadata.name" })...), problems
+	}
+	faults = k.create(ctx, object)
+	if old != nil && len(problems) == 0 {
+		faults = c.update(ctx, k, content, old, faults)
+	}
+	return faults, problems
+}
+
+func nameFix(object metav1.Object) string {
+	if object.GetGenerateName() != "" {
+		return "replace `generateName` with `name`"
+	}
+	return ""
+}
+
+// requestContext stands for an administrator's request.
+func (c *Checker) requestContext(ctx context.Context, k *kind, object runtime.Object) context.Context {
+	namespace := ""
+	if k.strategy.NamespaceScoped() {
+		namespace = cmp.Or(accessor(object).GetNamespace(), c.options.Namespace)
+	}
+	ctx = request.WithNamespace(logr.NewContext(ctx, logr.Discard()), namespace)
+	ctx = request.WithUser(ctx, &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup}})
+	return request.WithRequestInfo(ctx, &request.RequestInfo{IsResourceRequest: true, Verb: "patch", APIGroup: k.gvk.Group, APIVersion: k.gvk.Version})
+}
+
+// create leaves object as the server would store it, and returns what the server would say.
+func (k *kind) create(ctx context.Context, object runtime.Object) (faults []fault) {
+	metadata := accessor(object)
+	metadata.SetNamespace(request.NamespaceValue(ctx))
+	rest.WipeObjectMetaSystemFields(metadata)
+	metadata.SetUID("00000000-0000-4000-8000-000000000000")
+	faults = k.admit(ctx, object, nil)
+	k.strategy.PrepareForCreate(ctx, object)
+	faults = append(faults, fieldFaults(rest.ValidateCreate(ctx, object, k.strategy))...)
+	if !slices.ContainsFunc(faults, fault.isError) {
+		faults = append(faults, warningFaults(k.strategy.WarningsOnCreate(ctx, object))...)
+	}
+	return faults
+}
+
+func accessor(object runtime.Object) metav1.Object {
+	metadata, _ := meta.Accessor(object) // Every kind that can be applied has metadata.
+	return metadata
+}
+
+// withoutServerFields drops what `kubectl get` adds and an apply must not carry.
+func withoutServerFields(content map[string]any) map[string]any {
+	metadata, _ := content["metadata"].(map[string]any)
+	if metadata["uid"] == nil && metadata["resourceVersion"] == nil && metadata["managedFields"] == nil {
+		return content
+	}
+	content, metadata = maps.Clone(content), maps.Clone(metadata)
+	for _, key := range []string{"uid", "resourceVersion", "managedFields"} {
+		delete(metadata, key)
+	}
+	content["metadata"] = metadata
+	return content
+}
+
+// withoutEchoes drops faults that only follow from a problem already reported.
+func withoutEchoes(faults []fault, problems []shape.Problem) []fault {
+	if len(faults) == 0 {
+		return nil
+	}
+	at, above, beside, anyLost := map[string]bool{}, map[string]bool{}, map[string]bool{}, false
+	for _, problem := range problems {
+		if problem.Rule == shape.Overflow {
+			continue
+		}
+		parent := problem.Path[:len(problem.Path)-1]
+		at[dotted(problem.Path.String())] = true
+		if problem.Meant != "" {
+			at[dotted(parent.Child(problem.Meant).String())] = true
+		}
+		for i := range problem.Path {
+			above[dotted(problem.Path[:i].String())] = true
+		}
+		beside[dotted(parent.String())] = beside[dotted(parent.String())] || problem.Lost
+		anyLost = anyLost || problem.Lost
+	}
+	return slices.DeleteFunc(faults, func(f fault) bool {
+		field := dotted(f.field)
+		_, compares := f.bad.(map[string]string)
+		return above[field] || within(field, at) || f.rule == "required" && within(field, beside) ||
+			anyLost && (f.rule == "not-found" || compares)
+	})
+}
+
+// dotted spells a field one way, whichever way the server did.
+func dotted(field string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(field, "[", "."), "]", "")
+}
+
+func within(field string, places map[string]bool) bool {
+	for ; !places[field]; field = field[:max(strings.LastIndexByte(field, '.'), 0)] {
+		if field == "" {
+			return false
+		}
+	}
+	return true
+}
