@@ -94,24 +94,36 @@ func (c *Checker) Check(ctx context.Context, objects []*manifest.Object, old fun
 	c = c.With(objects)
 	verdicts := slices.Repeat([]Verdict{Unchecked}, len(objects))
 	findings := make([][]diag.Finding, len(objects))
+	onAllCores(ctx, len(objects), func(i int) {
+		var previous map[string]any
+		if old != nil {
+			previous = old(objects[i])
+		}
+		verdicts[i], findings[i] = c.CheckOne(ctx, objects[i], previous)
+	})
+	together, failed := c.checkTogether(ctx, objects), map[string]bool{}
+	for _, finding := range together {
+		failed[finding.Object] = failed[finding.Object] || finding.Severity == diag.Error
+	}
+	for i, object := range objects {
+		if len(failed) > 0 && c.hasBundleRules(object) && failed[object.String()] {
+			verdicts[i] = Invalid
+		}
+	}
+	return Result{Verdicts: verdicts, Findings: diag.Sort(append(slices.Concat(findings...), together...))}
+}
+
+func onAllCores(ctx context.Context, count int, work func(i int)) {
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(objects)) {
+	for range min(runtime.GOMAXPROCS(0), count) {
 		workers.Go(func() {
-			for i := int(next.Add(1) - 1); i < len(objects) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-				var previous map[string]any
-				if old != nil {
-					previous = old(objects[i])
-				}
-				verdicts[i], findings[i] = c.CheckOne(ctx, objects[i], previous)
+			for i := int(next.Add(1) - 1); i < count && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+				work(i)
 			}
 		})
 	}
 	workers.Wait()
-	result := Result{Verdicts: verdicts, Findings: slices.Concat(findings...)}
-	c.checkBundle(ctx, objects, &result)
-	result.Findings = diag.Sort(result.Findings)
-	return result
 }
 
 // CheckOne judges an object alone, for callers that stream: as a new one if
@@ -123,6 +135,9 @@ func (c *Checker) CheckOne(ctx context.Context, object *manifest.Object, old map
 		return refusal.verdict, []diag.Finding{refusal.finding(object)}
 	}
 	faults := c.judge(ctx, kind, object, old)
+	if object.Encrypted {
+		faults = slices.DeleteFunc(faults, func(f fault) bool { return !f.structural(object) })
+	}
 	findings := make([]diag.Finding, len(faults))
 	for i, fault := range faults {
 		findings[i] = fault.finding(object)

@@ -26,24 +26,19 @@ var extensions []func(Options) (rules, error)
 // extend adds rules to every Checker. Call it from a file's init; setup runs in each New.
 func extend(setup func(Options) (rules, error)) { extensions = append(extensions, setup) }
 
-func (c *Checker) checkBundle(ctx context.Context, objects []*manifest.Object, result *Result) {
+func (c *Checker) hasBundleRules(object *manifest.Object) bool {
+	return slices.ContainsFunc(c.rules, func(r rules) bool { return r.Bundle != nil && r.Group == object.GVK().Group })
+}
+
+func (c *Checker) checkTogether(ctx context.Context, objects []*manifest.Object) (findings []diag.Finding) {
 	for _, rules := range c.rules {
 		if rules.Bundle == nil {
 			continue
 		}
 		members := slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return o.GVK().Group != rules.Group })
-		if len(members) == 0 {
-			continue
-		}
-		failed := map[string]bool{}
-		for _, finding := range rules.Bundle(ctx, members) {
-			result.Findings = append(result.Findings, finding)
-			failed[finding.Object] = failed[finding.Object] || finding.Severity == diag.Error
-		}
-		for i, object := range objects {
-			if object.GVK().Group == rules.Group && failed[object.String()] {
-				result.Verdicts[i] = Invalid
-			}
+		if len(members) > 0 {
+			findings = append(findings, rules.Bundle(ctx, members)...)
 		}
 	}
+	return findings
 }

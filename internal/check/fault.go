@@ -3,10 +3,8 @@ package check
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -14,6 +12,7 @@ import (
 	"davit.dev/davit/internal/check/shape"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/secret"
 )
 
 // fault is a finding that has no position yet.
@@ -24,42 +23,52 @@ type fault struct {
 	// at is the exact place, where field is not enough to find it.
 	at shape.Path
 	// bad is the value that the server names.
-	bad         any
-	wantsQuotes bool
+	bad any
 }
 
 func (f fault) isError() bool { return f.severity != diag.Warning }
 
-func (f fault) finding(object *manifest.Object) diag.Finding {
-	at := f.at
-	if at == nil {
-		at = pinpoint(object.Content, f)
+func (f fault) place(object *manifest.Object) shape.Path {
+	if f.at != nil {
+		return f.at
 	}
-	finding := object.Finding(cmp.Or(f.severity, diag.Error), at.Exact(), f.rule, f.message)
-	finding.Field, finding.Fix = f.field, f.fix
-	if f.wantsQuotes {
-		finding.Fix = "quote " + writtenAs(finding)
+	return pinpoint(object.Content, f)
+}
+
+func (f fault) finding(object *manifest.Object) diag.Finding {
+	finding := object.Finding(cmp.Or(f.severity, diag.Error), f.place(object).Exact(), f.rule, f.message)
+	finding.Field = f.field
+	if finding.Fix == "" && f.fix != "" {
+		finding.Fix = secret.NewRedactor(object.SecretValues()...).Redact(f.fix)
 	}
 	return finding
 }
 
-var bareScalar = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:[^\s,{}\[\]]+:\s+|-\s+)?([\w.+-]+)\s*(?:$|[#,}\]])`)
-})
-
-// writtenAs returns a scalar as it was typed, since `no` has become false by now.
-// It reads the excerpt, in which secrets are already masked.
-func writtenAs(finding diag.Finding) string {
-	if line := []rune(finding.Excerpt); finding.Column > 0 && finding.Column <= len(line) {
-		if match := bareScalar().FindStringSubmatch(string(line[finding.Column-1:])); match != nil {
-			return "`" + match[1] + "`"
-		}
+// structural reports whether a fault holds whatever an object's encrypted values are.
+func (f fault) structural(object *manifest.Object) bool {
+	at := f.place(object)
+	if len(at) > 0 && at[len(at)-1].Key != "" && at[len(at)-1].Key == textOf(f.bad) {
+		return true
 	}
-	return "the value"
+	switch f.rule {
+	case shape.UnknownField, shape.WrongType:
+		return true
+	case "required":
+		// What an encrypted type requires cannot be known, but a stand-in requires nothing.
+		return !object.Concealed(at.Exact())
+	case "not-found", shape.ListKey:
+		return false
+	}
+	_, value, rest := resolve(object.Content, at.Exact())
+	switch value.(type) {
+	case map[string]any, []any:
+		return false
+	}
+	return rest == "" && !object.Concealed(at.Exact())
 }
 
 func problemFault(problem shape.Problem) fault {
-	f := fault{field: problem.Field(), at: problem.Path, rule: problem.Rule, message: problem.Message, fix: problem.Fix, wantsQuotes: problem.WantsQuotes}
+	f := fault{field: problem.Field(), at: problem.Path, rule: problem.Rule, message: problem.Message, fix: problem.Fix}
 	if problem.Rule == shape.Overflow {
 		f.severity = diag.Warning
 	}
@@ -124,8 +133,6 @@ func fixOf(err *field.Error) string {
 		if meant := shape.Closest(text, supported); meant != "" {
 			return "did you mean `" + meant + "`?"
 		}
-	case strings.HasPrefix(err.Detail, "must contain at least one letter") && text != "" && strings.Trim(text, "0123456789") == "":
-		return "remove the quotes"
 	case err.Type == field.ErrorTypeTypeInvalid && text == "null":
 		return "give it a value, or remove it"
 	}

@@ -48,10 +48,6 @@ type kind struct {
 func (c *Checker) judge(ctx context.Context, k *kind, source *manifest.Object, old map[string]any) (faults []fault) {
 	minor := int(c.version.Minor())
 	content := withoutServerFields(source.Content)
-	var hidden []shape.Problem
-	if source.Encrypted {
-		content, hidden = withoutCiphertext(content)
-	}
 	problems, size := k.shape.Verify(content, minor)
 	if len(problems) > 0 {
 		content = runtime.DeepCopyJSON(content)
@@ -64,11 +60,11 @@ func (c *Checker) judge(ctx context.Context, k *kind, source *manifest.Object, o
 		faults = append(faults, fault{severity: diag.Warning, field: "apiVersion", rule: "deprecated-api", message: k.deprecation})
 	}
 	later, undecoded := c.validate(ctx, k, content, old)
-	later = withoutEchoes(later, slices.Concat(problems, undecoded, hidden))
-	for _, problem := range slices.Concat(problems, withoutHidden(undecoded, hidden)) {
+	problems = append(problems, undecoded...)
+	for _, problem := range problems {
 		faults = append(faults, problemFault(problem))
 	}
-	return append(faults, later...)
+	return append(faults, withoutEchoes(later, problems)...)
 }
 
 func (c *Checker) validate(ctx context.Context, k *kind, content, old map[string]any) (faults []fault, problems []shape.Problem) {

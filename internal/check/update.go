@@ -60,7 +60,6 @@ func (c *Checker) stored(ctx context.Context, k *kind, content map[string]any) (
 	} else {
 		// The old object may have fields that its schema has since lost.
 		content = runtime.DeepCopyJSON(withoutServerFields(content))
-		content, _ = withoutCiphertext(content)
 		k.shape.Mend(content, newestMinor())
 		if old, err = c.merge(k, k.empty(), content); err == nil {
 			k.create(ctx, old)

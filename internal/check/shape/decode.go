@@ -37,7 +37,7 @@ func (t *trail) decode(s *Shape, value any, into reflect.Value) {
 	if s.decoder != nil {
 		s.decoder(t, value, into)
 	} else if !t.decodePlain(s, value, into) {
-		t.report(Problem{Rule: WrongType, Message: "expected " + s.describe() + ", got " + describe(value), Lost: true})
+		t.report(Problem{Rule: WrongType, Message: s.mismatch(value), Lost: true})
 	}
 }
 

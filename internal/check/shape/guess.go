@@ -9,7 +9,7 @@ import (
 
 // wrongType reports a value of the wrong type and returns what was probably meant, or nil.
 func (v *verifier) wrongType(s *Shape, value any) (meant any) {
-	problem := Problem{Rule: WrongType, Message: "expected " + s.describe() + ", got " + describe(value)}
+	problem := Problem{Rule: WrongType, Message: s.mismatch(value)}
 	switch value := value.(type) {
 	case string:
 		if number, err := strconv.ParseInt(value, 10, 64); err == nil && s.scalar == numberScalar {
@@ -19,7 +19,7 @@ func (v *verifier) wrongType(s *Shape, value any) (meant any) {
 		}
 	case bool, int64, float64:
 		if s.scalar == stringScalar {
-			meant, problem.WantsQuotes = fmt.Sprint(value), true
+			meant, problem.Fix = fmt.Sprint(value), "quote the value"
 		}
 	case []any:
 		if s.isMap && len(value) == 1 && describe(value[0]) == "a map" {

@@ -108,8 +108,6 @@ type Problem struct {
 	Rule, Message, Fix string
 	// Meant is the field that an unknown one was taken for.
 	Meant string
-	// WantsQuotes says that a number or boolean stands where a string must.
-	WantsQuotes bool
 	// Lost says that mending drops the value, so rules that refer to it may misfire.
 	Lost bool
 }
@@ -135,6 +133,10 @@ func (t *trail) leave()              { t.path = t.path[:len(t.path)-1] }
 func (t *trail) report(problem Problem) {
 	problem.Path = slices.Clone(t.path)
 	t.problems = append(t.problems, problem)
+}
+
+func (s *Shape) mismatch(value any) string {
+	return "expected " + s.describe() + ", got " + describe(value)
 }
 
 func describe(value any) string {

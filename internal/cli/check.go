@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/internal/check"
+	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/report"
+)
+
+func init() { register(newCheckCommand) }
+
+type checkFlags struct {
+	input                             *inputFlags
+	target                            *cluster.Target
+	crds, against, rules              []string
+	kubeVersion, output               string
+	fromCluster, allowUnknown, strict bool
+}
+
+func newCheckCommand() *cobra.Command {
+	f := &checkFlags{}
+	cmd := &cobra.Command{
+		Use:   "check PATH...",
+		Short: "Give the API server's verdict on manifests, offline",
+		Long: `Check gives the answer that a strict server-side apply would get, with no
+cluster: it runs Kubernetes' own defaulting and validation, and the schemas and
+CEL rules of CRDs. It also warns of mistakes that span several objects.
+
+The exit status is 0 if all is well, 1 if there is an error or an object that
+could not be checked, and 2 if the check could not be run.`,
+		Example: `  davit check manifests/
+  davit check --crds crds/ --kube-version 1.34 manifests/
+  davit check --against deployed/ manifests/
+  helm template chart | davit check -o sarif -`,
+		RunE: f.run,
+	}
+	f.input, f.target = addInputFlags(cmd), addClusterFlags(cmd)
+	flags := cmd.Flags()
+	flags.Lookup("namespace").Usage = "namespace of objects that name none"
+	flags.StringArrayVar(&f.crds, "crds", nil, "file or directory of CustomResourceDefinitions (repeatable)")
+	flags.BoolVar(&f.fromCluster, "crds-from-cluster", false, "read CustomResourceDefinitions from the cluster")
+	flags.StringVar(&f.kubeVersion, "kube-version", "", "version of Kubernetes, from "+check.Oldest+" to "+check.Newest+" (default "+check.Newest+")")
+	flags.StringArrayVar(&f.against, "against", nil, "file or directory of the objects as they were, to apply the rules for updates (repeatable)")
+	flags.StringArrayVar(&f.rules, "rules", nil, "file of operator rules (repeatable)")
+	flags.BoolVar(&f.allowUnknown, "allow-unknown-kinds", false, "do not fail on kinds that have no schema")
+	flags.BoolVar(&f.strict, "strict", false, "make warnings errors")
+	flags.StringVarP(&f.output, "output", "o", "text", "format: "+report.Formats)
+	return cmd
+}
+
+func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
+	// A check keeps little, so the collector would run after every few files.
+	// Memory that is never touched costs nothing and spaces the runs out.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
+
+	write, err := report.Writer(f.output)
+	if err != nil {
+		return err
+	}
+	options, err := f.input.options(cmd, paths)
+	if err != nil {
+		return err
+	}
+	if all := slices.Concat(paths, f.crds, f.against); slices.Contains(all[slices.Index(all, "-")+1:], "-") {
+		return errors.New("standard input can be read only once")
+	}
+	run, err := f.start(cmd, options)
+	if err != nil {
+		return err
+	}
+	skipped, err := manifest.Stream(cmd.Context(), paths, options, func(batch manifest.Batch) error {
+		run.Add(cmd.Context(), batch)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	result, err := run.Finish(cmd.Context(), f.adjust)
+	if err != nil {
+		return err
+	}
+	for _, skip := range skipped {
+		result.Skipped = append(result.Skipped, skip.Path)
+	}
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	if err := errors.Join(write(out, result), out.Flush()); err != nil {
+		return err
+	}
+	if note := skippedNote(skipped); note != "" {
+		cmd.PrintErrln(note)
+	}
+	cmd.PrintErrln(checkSummary(result))
+	if diag.HasErrors(result.Findings) {
+		return bad(errReported)
+	}
+	// A pipe that brings nothing is most often a command that failed before it.
+	if len(result.Objects) == 0 && slices.Contains(paths, "-") {
+		return bad(errors.New("no objects on standard input"))
+	}
+	return nil
+}
+
+func (f *checkFlags) start(cmd *cobra.Command, input manifest.Options) (*check.Run, error) {
+	settings := f.input.settings
+	options := check.Options{
+		KubeVersion: cmp.Or(f.kubeVersion, settings.KubeVersion), Namespace: f.target.Namespace,
+		AllowUnknownKinds: f.allowUnknown, RuleFiles: slices.Concat(settings.Rules, f.rules),
+	}
+	if f.fromCluster {
+		var err error
+		if options.CRDs, err = clusterCRDs(cmd.Context(), *f.target); err != nil {
+			return nil, err
+		}
+	}
+	if paths := slices.Concat(settings.CRDs, f.crds); len(paths) > 0 {
+		loaded, err := loadAside(cmd, "--crds", paths, manifest.Options{AllowRemote: input.AllowRemote, Stdin: input.Stdin})
+		if err != nil {
+			return nil, err
+		}
+		objects := loaded.Objects()
+		if !slices.ContainsFunc(objects, func(o *manifest.Object) bool { _, ok := check.Defines(o); return ok }) {
+			cmd.PrintErrln(diag.Printable("no CustomResourceDefinitions in " + strings.Join(paths, ", ")))
+		}
+		options.CRDs = append(options.CRDs, objects...)
+	}
+	checker, err := check.New(options)
+	if err != nil {
+		return nil, err
+	}
+	var against *check.Against
+	if len(f.against) > 0 {
+		input.Exclude = nil
+		loaded, err := loadAside(cmd, "--against", f.against, input)
+		if err != nil {
+			return nil, err
+		}
+		against = check.NewAgainst(loaded.Bundles, f.target.Namespace)
+	}
+	return checker.NewRun(against, f.target.Namespace), nil
+}
+
+// loadAside reads files that the check relies on but does not judge.
+func loadAside(cmd *cobra.Command, flag string, paths []string, options manifest.Options) (*manifest.Input, error) {
+	input, err := manifest.Load(cmd.Context(), paths, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	if diag.HasErrors(input.Findings) {
+		return nil, errors.Join(report.Text(cmd.ErrOrStderr(), input.Findings), fmt.Errorf("cannot read the files of %s", flag))
+	}
+	return input, nil
+}
+
+// adjust silences warnings, then under --strict makes errors of the rest, but
+// not of the kinds that --allow-unknown-kinds has let through.
+func (f *checkFlags) adjust(findings []diag.Finding) []diag.Finding {
+	findings = f.input.settings.Filter(findings)
+	for i := range findings {
+		if f.strict && findings[i].Rule != check.RuleUnknownKind {
+			findings[i].Severity = diag.Error
+		}
+	}
+	return findings
+}
+
+func checkSummary(result report.Result) string {
+	verdicts, severities := map[string]int{}, map[diag.Severity]int{}
+	for _, object := range result.Objects {
+		verdicts[object.Verdict]++
+	}
+	for _, finding := range result.Findings {
+		severities[finding.Severity]++
+	}
+	count := func(n int, noun string) string {
+		if n != 1 {
+			noun += "s"
+		}
+		return fmt.Sprint(n, " ", noun)
+	}
+	return fmt.Sprintf("%s: %d valid, %d invalid, %d unchecked; %s, %s", count(len(result.Objects), "object"),
+		verdicts[string(check.Valid)], verdicts[string(check.Invalid)], verdicts[string(check.Unchecked)],
+		count(severities[diag.Error], "error"), count(severities[diag.Warning], "warning"))
+}
