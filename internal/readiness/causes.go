@@ -46,7 +46,7 @@ func PodCauses(pod *corev1.Pod, warnings []*corev1.Event) []Cause {
 		causes = append(causes, Cause{Label: pod.Status.Reason, Key: pod.Status.Reason, Text: join(": ", pod.Status.Reason, pod.Status.Message)})
 	}
 	started, probed := false, false
-	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, container := range Containers(pod) {
 		started = started || container.State.Waiting == nil || container.LastTerminationState.Terminated != nil
 		probed = probed || !container.Ready && (container.State.Running != nil || container.RestartCount > 0)
 		if cause, ok := containerCause(pod, container, warnings); ok {

@@ -53,3 +53,8 @@ func podCondition(pod *corev1.Pod, name corev1.PodConditionType) corev1.PodCondi
 	}
 	return corev1.PodCondition{}
 }
+
+// Containers returns the statuses of a pod's init containers and containers.
+func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"davit.dev/davit/internal/readiness"
+	"davit.dev/davit/internal/rules"
 )
 
 // call is the state of one Wait or Look.
@@ -18,6 +19,7 @@ type call struct {
 	// once is set for Look.
 	once     bool
 	began    time.Time
+	rules    *rules.Set
 	subjects []*subject
 	updates  []Update
 	// open counts the subjects that the call still waits for.
@@ -38,7 +40,12 @@ func (t *Tracker) newCall(ctx context.Context, targets []Target, options Options
 		c.updates = append(c.updates, Update{Index: index, Status: readiness.Status{State: readiness.Unknown}})
 		s.wake()
 	}
-	return c, nil
+	var err error
+	if c.rules, err = rules.Load(options.RuleFiles...); err != nil {
+		return c, err
+	}
+	c.readPromises()
+	return c, ctx.Err()
 }
 
 func (c *call) end() {

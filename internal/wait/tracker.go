@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"davit.dev/davit/internal/cluster"
 )
@@ -36,6 +38,9 @@ type Tracker struct {
 	client   *cluster.Client
 	running  sync.WaitGroup
 	logSlots chan struct{}
+	// kinds remembers what CRDs promise and where related kinds are served.
+	kinds  *cache.Expiring
+	asking singleflight.Group
 
 	// mu guards feeds and everything in them.
 	mu    sync.Mutex
@@ -45,7 +50,7 @@ type Tracker struct {
 // NewTracker returns a Tracker whose watches last until ctx ends or Close is called.
 func NewTracker(ctx context.Context, client *cluster.Client) *Tracker {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Tracker{ctx: ctx, cancel: cancel, client: client, logSlots: make(chan struct{}, logReaders), feeds: map[source]map[string]*feed{}}
+	return &Tracker{ctx: ctx, cancel: cancel, client: client, kinds: cache.NewExpiring(), logSlots: make(chan struct{}, logReaders), feeds: map[source]map[string]*feed{}}
 }
 
 // Close ends the watches, and any Wait call that is still running.
