@@ -57,6 +57,9 @@ func (b *board) record(event *orchestration.Event) (before row, after *row) {
 	}
 	r.stage, r.ready, r.unchanged = stageOf(event), event.GetReady() == orchestration.Event_READY, event.GetAlreadyExisted()
 	r.status = strings.Join(descriptions, "; ")
+	if r.unchanged && r.status == "unchanged" {
+		r.status = "" // the views say so themselves
+	}
 	r.details = strings.TrimRight(diag.Printable(event.GetWaitDetails()), "\n")
 	r.help = cmp.Or(oneLine(event.GetRuntimeSpecificHelp()), r.help)
 	r.updated = at
@@ -90,13 +93,15 @@ func oneLine(text string) string {
 	return strings.Join(strings.Fields(diag.Printable(text)), " ")
 }
 
-// took is the time from an object's write to its end, or "" if too short to matter.
-func (r *row) took() string {
-	took := r.updated.Sub(r.began).Round(100 * time.Millisecond)
-	if took <= 0 {
-		return ""
+// outcome ends the line of a finished object. It is empty for one that took no time.
+func (r *row) outcome() string {
+	if r.unchanged {
+		return " (unchanged)"
 	}
-	return took.String()
+	if took := r.updated.Sub(r.began).Round(100 * time.Millisecond); took > 0 {
+		return " (took " + took.String() + ")"
+	}
+	return ""
 }
 
 // causes are the lines to show under a row.

@@ -29,11 +29,7 @@ func (v *plainView) Event(event *orchestration.Event) {
 		out.WriteString(": " + r.status)
 	}
 	if r.stage == orchestration.Event_DONE {
-		if r.unchanged {
-			out.WriteString(" (unchanged)")
-		} else if took := r.took(); took != "" {
-			out.WriteString(" (took " + took + ")")
-		}
+		out.WriteString(r.outcome())
 	}
 	out.WriteString("\n")
 	if r.details != before.details || r.stage == orchestration.Event_FAILED {

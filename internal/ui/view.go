@@ -5,6 +5,7 @@ package ui
 import (
 	"fmt"
 	"io"
+	"os"
 	"sync"
 
 	"davit.dev/davit/api/orchestration"
@@ -30,7 +31,12 @@ func New(format string, stdout, stderr io.Writer) (View, error) {
 	switch format {
 	case "json":
 		return jsonView{out}, nil
-	case "", "plain":
+	case "":
+		if size := terminalSize(stdout); size != nil {
+			return newLiveView(out, size, os.Getenv("NO_COLOR") == ""), nil
+		}
+		fallthrough
+	case "plain":
 		return &plainView{output: out}, nil
 	}
 	return nil, fmt.Errorf("unknown output format %q: use plain or json", format)
