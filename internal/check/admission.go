@@ -51,7 +51,7 @@ func admitPod(ctx context.Context, object, old runtime.Object) (faults []fault) 
 		return errorFaults(defaulttolerationseconds.NewDefaultTolerationSeconds().Admit(ctx, attributes(pod, core.Resource("pods")), nil))
 	}
 	if _, mirror := pod.Annotations[core.MirrorPodAnnotationKey]; !mirror && pod.Spec.ServiceAccountName == "" {
-		pod.Spec.ServiceAccountName = "default"
+		pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "default", "default"
 	}
 	if priority := pod.Spec.Priority; priority != nil {
 		computed, known := int32(0), pod.Spec.PriorityClassName == ""

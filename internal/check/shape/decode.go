@@ -120,10 +120,14 @@ func (t *trail) decodeMap(s *Shape, entries map[string]any, into reflect.Value) 
 	for key, value := range entries {
 		name.SetString(key)
 		item.SetZero()
+		before := len(t.problems)
 		t.enterKey(key)
 		t.decode(s.rest, value, item)
 		t.leave()
-		into.SetMapIndex(name, item)
+		// A quantity that does not parse is left out, lest it count as zero.
+		if len(t.problems) == before || s.rest.decoder == nil || !t.problems[before].Lost {
+			into.SetMapIndex(name, item)
+		}
 	}
 }
 

@@ -117,6 +117,11 @@ func (v *verifier) hasKey(s *Shape, item any) bool {
 			}
 			names = append(names, key.name)
 		}
+		for field := range entries {
+			if s.items.fields[field] == nil && s.items.rest == nil && Closest(field, names) != "" {
+				return false // The misspelt key is reported as an unknown field.
+			}
+		}
 		v.report(Problem{Rule: ListKey, Message: fmt.Sprintf("an element omits all key fields %q", names), Lost: true})
 	}
 	return false
