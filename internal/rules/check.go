@@ -33,9 +33,8 @@ type Violation struct {
 	Err error
 }
 
-// Check runs the checks for a kind. old is asked only if a check needs it, and
-// returns nil for an object that is being created.
-func (s *Set) Check(kind schema.GroupVersionKind, object map[string]any, old func() map[string]any) (violations []Violation) {
+// Check runs the checks for a kind. old is nil for an object that is being created.
+func (s *Set) Check(kind schema.GroupVersionKind, object, old map[string]any) (violations []Violation) {
 	var self any
 	for _, r := range s.matching(kind) {
 		for _, check := range r.Checks {
@@ -44,11 +43,10 @@ func (s *Set) Check(kind schema.GroupVersionKind, object map[string]any, old fun
 			}
 			variables := Variables{"self": self}
 			if check.OnUpdate {
-				previous := old()
-				if previous == nil {
+				if old == nil {
 					continue
 				}
-				variables["oldSelf"] = withoutNulls(previous)
+				variables["oldSelf"] = withoutNulls(old)
 			}
 			steps := strings.FieldsFunc(strings.ReplaceAll(check.Each, "[*]", ".*"), func(r rune) bool { return r == '.' })
 			each(self, steps, "", nil, func(path string, key, item any) {

@@ -4,6 +4,7 @@ package rules
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type file struct {
 }
 
 type rule struct {
+	// Group is "core" for the API group that has no name.
 	Group string `yaml:"group"`
 	// Kinds and Versions match all when empty.
 	Kinds     []string   `yaml:"kinds"`
@@ -157,7 +159,7 @@ func (s *Set) matching(kind schema.GroupVersionKind) (found []rule) {
 	}
 	for _, list := range lists {
 		for _, r := range list {
-			if r.Group == kind.Group && (len(r.Kinds) == 0 || slices.Contains(r.Kinds, kind.Kind)) &&
+			if r.Group == cmp.Or(kind.Group, "core") && (len(r.Kinds) == 0 || slices.Contains(r.Kinds, kind.Kind)) &&
 				(len(r.Versions) == 0 || slices.Contains(r.Versions, kind.Version)) {
 				found = append(found, r)
 			}

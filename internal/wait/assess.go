@@ -26,7 +26,7 @@ func (l *look) knowledge() readiness.Knowledge {
 // atAGlance settles, without any watch, an object that leaves nothing to wait for or to doubt.
 func (l *look) atAGlance(o readiness.Fields) (readiness.Status, bool) {
 	if l.unattended(o) {
-		return readiness.Status{State: readiness.Ready, Assumed: true, Reason: "accepted; no operator runs in a sandbox"}, true
+		return accepted(), true
 	}
 	known := l.knowledge()
 	status := known.Judge(o)
@@ -36,6 +36,9 @@ func (l *look) atAGlance(o readiness.Fields) (readiness.Status, bool) {
 
 // assess judges an object together with what it owns, and with the time that has passed.
 func (l *look) assess(o readiness.Fields) readiness.Status {
+	if l.unattended(o) {
+		return accepted()
+	}
 	known := l.knowledge()
 	known.Find = l.find
 	status, worker := known.Judge(o), o

@@ -25,6 +25,10 @@ func (s *subject) unattended(o readiness.Fields) bool {
 	return !statusWritten(o)
 }
 
+func accepted() readiness.Status {
+	return readiness.Status{State: readiness.Ready, Assumed: true, Reason: "accepted; no operator runs in a sandbox"}
+}
+
 func statusWritten(o readiness.Fields) bool {
 	return slices.ContainsFunc(o.List("metadata", "managedFields"), func(manager readiness.Fields) bool {
 		return manager.At("fieldsV1", "f:status") != nil

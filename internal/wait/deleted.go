@@ -20,6 +20,7 @@ func failed(reason string) readiness.Status {
 // deleted judges an object that is gone, given its last known form. For a Job
 // with a TTL, and kinds whose rule says so, that is how work ends.
 func (l *look) deleted(o readiness.Fields) readiness.Status {
+	l.absent = true
 	if o == nil {
 		return failed("it does not exist")
 	}

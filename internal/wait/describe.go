@@ -28,7 +28,7 @@ func sameNews(a, b Update) bool {
 
 func (l *look) describe(o readiness.Fields, status readiness.Status) Update {
 	redact := l.call.Redact
-	update := Update{Index: l.index, Status: status, Running: l.running && status.State == readiness.Progressing, Help: l.help()}
+	update := Update{Index: l.index, Status: status, Absent: l.absent, Running: l.running && status.State == readiness.Progressing, Help: l.help()}
 	var rest string
 	update.Reason, rest, _ = strings.Cut(redact(status.Reason), "\n")
 	if o["status"] != nil {

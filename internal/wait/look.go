@@ -30,8 +30,8 @@ type look struct {
 
 	causes []*cause
 	// telling is the pod whose containers say most about the subject.
-	telling *corev1.Pod
-	running bool
+	telling         *corev1.Pod
+	running, absent bool
 	// over is set when the subject has failed for good.
 	over bool
 	// lasting is set for a subject that can break after it was ready.

@@ -102,6 +102,9 @@ func (l *look) judge() (readiness.Fields, readiness.Status, error) {
 	if r.refusal != nil {
 		return nil, readiness.Status{}, r.refusal
 	}
+	if l.call.once && !r.listed && l.outage != nil {
+		return nil, readiness.Status{}, l.outage
+	}
 	current := r.live()
 	if current != nil && l.predatesApplied(current.GetResourceVersion()) {
 		current = nil

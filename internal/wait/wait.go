@@ -47,6 +47,8 @@ type Update struct {
 	Index int
 	// Status has a Reason of one line.
 	readiness.Status
+	// Absent reports that the object does not exist.
+	Absent bool
 	// Running reports that a one-shot pod is running.
 	Running bool
 	// WaitStatus describes the Reason, with the containers of a telling pod in Opaque.
@@ -70,8 +72,8 @@ func (t *Tracker) Wait(ctx context.Context, targets []Target, options Options, r
 	return t.follow(ctx, targets, options, false, report)
 }
 
-// Look returns where each target stands now, with causes, and waits for no change.
-// A fault that rarely heals counts as a failure at once.
+// Look returns where each target stands now, with causes. It waits only to see
+// whether containers that have just started stay up. A fault that rarely heals counts as a failure at once.
 func (t *Tracker) Look(ctx context.Context, targets []Target, options Options) ([]Update, error) {
 	return t.follow(ctx, targets, options, true, nil)
 }

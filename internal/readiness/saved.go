@@ -1,0 +1,32 @@
+package readiness
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"davit.dev/davit/internal/rules"
+)
+
+// JudgeAll judges saved objects, each with the help of the others: CRDs,
+// storage classes, and the objects that rules follow.
+func JudgeAll(objects []map[string]any, userRules *rules.Set) []Status {
+	named, crds := map[Ref]Fields{}, map[schema.GroupKind]Fields{}
+	for _, object := range objects {
+		o := Fields(object)
+		named[Ref{o.Text("apiVersion"), o.Text("kind"), o.Text("metadata", "namespace"), o.Text("metadata", "name")}] = o
+		if o.GVK().GroupKind().String() == "CustomResourceDefinition.apiextensions.k8s.io" {
+			crds[schema.GroupKind{Group: o.Text("spec", "group"), Kind: o.Text("spec", "names", "kind")}] = o
+		}
+	}
+	known := Knowledge{Rules: userRules, Find: func(ref Ref) Fields { return named[ref] }}
+	promises := map[schema.GroupVersionKind]*Promise{}
+	statuses := make([]Status, len(objects))
+	for i, object := range objects {
+		kind := Fields(object).GVK()
+		if _, read := promises[kind]; !read {
+			promises[kind] = PromiseOf(crds[kind.GroupKind()], kind.Version)
+		}
+		known.Promise = promises[kind]
+		statuses[i] = known.Judge(object)
+	}
+	return statuses
+}
