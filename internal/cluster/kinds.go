@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 )
 
 // Resource says where a kind is served.
@@ -49,13 +50,47 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (Re
 	return Resource{}, &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
 }
 
-func (c *Client) discover(ctx context.Context, version schema.GroupVersion) error {
-	body, err := c.Typed.Discovery().RESTClient().Get().AbsPath(versionPath(version)).Do(ctx).Raw()
+// AnyVersion is Resource for a kind whose version may no longer be served.
+func (c *Client) AnyVersion(ctx context.Context, kind schema.GroupVersionKind) (Resource, error) {
+	resource, missing := c.Resource(ctx, kind)
+	if !meta.IsNoMatchError(missing) || kind.Group == "" {
+		return resource, missing
+	}
+	var group metav1.APIGroup
+	if err := c.describe(ctx, path.Join("/apis", kind.Group), &group); err != nil && !apierrors.IsNotFound(err) {
+		return Resource{}, fmt.Errorf("discover %s: %w", kind.Group, err)
+	}
+	for _, served := range group.Versions {
+		if resource, err := c.Resource(ctx, kind.GroupKind().WithVersion(served.Version)); !meta.IsNoMatchError(err) {
+			return resource, err
+		}
+	}
+	return Resource{}, missing
+}
+
+// describe does not wait out a 503, which here means an aggregated API that is down.
+func (c *Client) describe(ctx context.Context, path string, into any) error {
+	var result rest.Result
+	err := Retry(ctx, func() error {
+		result = c.Typed.Discovery().RESTClient().Get().AbsPath(path).Do(ctx)
+		if apierrors.IsServiceUnavailable(result.Error()) {
+			return nil
+		}
+		return result.Error()
+	})
 	if err != nil {
 		return err
 	}
+	body, err := result.Raw()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(body, into)
+}
+
+func (c *Client) discover(ctx context.Context, version schema.GroupVersion) error {
 	var list metav1.APIResourceList
-	if err := json.Unmarshal(body, &list); err != nil {
+	if err := c.describe(ctx, versionPath(version), &list); err != nil {
 		return err
 	}
 	for _, served := range list.APIResources {

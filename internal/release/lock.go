@@ -1,0 +1,168 @@
+package release
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"davit.dev/davit/internal/cluster"
+)
+
+const (
+	renewEvery = 4 * time.Second
+	// lockLife is how long a lock may go unrenewed before it is taken over.
+	lockLife = 15 * time.Second
+)
+
+// ErrContended means that another run has written the release since it was read.
+var ErrContended = errors.New("another run has taken over the release")
+
+// holder is the lock as stored.
+type holder struct {
+	ID      string    `json:"id"`
+	User    string    `json:"user"`
+	Since   time.Time `json:"since"`
+	Renewed time.Time `json:"renewed"`
+}
+
+// lock is the lock as held. Its file is locked for as long as this process
+// lives, which lets the next run on the same machine know at once of a kill.
+type lock struct {
+	id       string
+	file     *os.File
+	stop     context.CancelFunc
+	renewing sync.WaitGroup
+}
+
+func lockFile(id string) string { return filepath.Join(os.TempDir(), "davit-lock-"+filepath.Base(id)) }
+
+func (h *holder) diedHere() bool {
+	file, err := os.Open(lockFile(h.ID))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil
+}
+
+// OpenIdle is Open once no live run holds the release. It calls waiting, once, if one does.
+func OpenIdle(ctx context.Context, client *cluster.Client, id ID, waiting func(holder string)) (*Release, error) {
+	r, err := Open(ctx, client, id)
+	if err != nil || r.head.Lock == nil || r.head.Lock.diedHere() {
+		return r, err
+	}
+	who := fmt.Sprintf("%s since %s", r.head.Lock.User, r.head.Lock.Since.Local().Format(time.DateTime))
+	waiting(who)
+	// Expiry goes by our own clock alone, since the holder's may differ.
+	for seen, last := r.version, time.Now(); time.Since(last) < lockLife; {
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("release %s is locked by %s", id, who)
+		case <-time.After(250 * time.Millisecond):
+		}
+		asked := time.Now()
+		h, version, err := r.readHead(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case err != nil:
+			return nil, fmt.Errorf("read release %s: %w", id, err)
+		case h.Lock == nil || h.Lock.diedHere():
+			return OpenIdle(ctx, client, id, func(string) {})
+		case version != seen || time.Since(asked) > renewEvery: // nobody can renew in an outage
+			seen, last, r.head, r.version = version, time.Now(), h, version
+		}
+	}
+	r.Inventory = nil
+	return r, r.readBlob(ctx, r.head.Inventory, &r.Inventory)
+}
+
+// Abandoned reports whether the release, as OpenIdle found it, has the lock of a dead run.
+func (r *Release) Abandoned() bool { return r.head.Lock != nil && r.lock == nil }
+
+// Lock takes a release that OpenIdle returned, or fails with ErrContended.
+// The context that it returns ends if the lock is lost. Call Unlock afterwards.
+func (r *Release) Lock(ctx context.Context, user string) (context.Context, error) {
+	dead := r.head.Lock
+	r.lock = &lock{id: rand.Text()}
+	// Without the file, as on a read-only disk, a killed run's lock merely expires.
+	if file, err := os.OpenFile(lockFile(r.lock.id), os.O_CREATE|os.O_EXCL|os.O_RDWR, 0o600); err == nil {
+		r.lock.file = file
+		if syscall.Flock(int(file.Fd()), syscall.LOCK_EX) != nil {
+			r.lock.removeFile()
+		}
+	}
+	now := time.Now().UTC()
+	r.head.Lock = &holder{ID: r.lock.id, User: user, Since: now, Renewed: now}
+	if err := r.writeHead(ctx); err != nil {
+		r.lock.removeFile()
+		r.head.Lock, r.lock = dead, nil
+		return nil, fmt.Errorf("lock release %s: %w", r.ID, err)
+	}
+	if dead != nil {
+		_ = os.Remove(lockFile(dead.ID))
+	}
+	held, lose := context.WithCancelCause(ctx)
+	renewals, stop := context.WithCancel(context.WithoutCancel(ctx))
+	r.lock.stop = stop
+	r.lock.renewing.Go(func() { lose(r.renew(renewals)) })
+	return held, nil
+}
+
+func (r *Release) renew(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(renewEvery):
+		}
+		if err := r.Confirm(ctx); errors.Is(err, ErrContended) {
+			return err
+		}
+	}
+}
+
+// Confirm renews the lock now, and so proves that it is still held.
+func (r *Release) Confirm(ctx context.Context) error {
+	return r.update(ctx, func(h *head) { h.Lock.Renewed = time.Now().UTC() })
+}
+
+func (r *Release) update(ctx context.Context, change func(*head)) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	change(&r.head)
+	return r.writeHead(ctx)
+}
+
+// Unlock lets go of the release and tidies its Secrets. With no revision and no inventory, the record goes too.
+func (r *Release) Unlock(ctx context.Context) error {
+	r.lock.stop()
+	r.lock.renewing.Wait()
+	// Listed under the lock, so that no later run's parts are among them.
+	parts, listErr := r.parts(ctx)
+	r.head.Lock = nil
+	var err error
+	if len(r.head.Revisions) == 0 && len(r.Inventory) == 0 {
+		err = r.erase(ctx, parts)
+	} else if err = r.writeHead(ctx); err == nil {
+		err = r.sweep(ctx, parts)
+	}
+	if err = errors.Join(err, listErr); err != nil {
+		return fmt.Errorf("unlock release %s: %w", r.ID, err)
+	}
+	r.lock.removeFile()
+	return nil
+}
+
+func (l *lock) removeFile() {
+	if l.file != nil {
+		_ = os.Remove(l.file.Name())
+		_ = l.file.Close()
+		l.file = nil
+	}
+}
