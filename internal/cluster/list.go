@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -77,10 +78,11 @@ func (c *Client) ListAll(ctx context.Context, query Query) (objects map[types.UI
 }
 
 // AwaitGone watches until none of the objects is left, and calls gone for each as it goes.
-func (c *Client) AwaitGone(ctx context.Context, query Query, uids map[types.UID]bool, gone func(types.UID)) error {
+func (c *Client) AwaitGone(ctx context.Context, query Query, objects []types.UID, gone func(types.UID)) error {
 	query.MetadataOnly = true
+	uids := sets.New(objects...)
 	forget := func(uid types.UID) {
-		if uids[uid] {
+		if uids.Has(uid) {
 			delete(uids, uid)
 			gone(uid)
 		}

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -85,7 +84,7 @@ func (r *Release) readBlob(ctx context.Context, names blob, into any) error {
 // parts lists the release's blob Secrets, those of killed runs among them.
 func (r *Release) parts(ctx context.Context) ([]string, error) {
 	found, _, err := r.client.ListAll(ctx, cluster.Query{
-		Resource:  cluster.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("secrets"), Kind: "Secret", Namespaced: true},
+		Resource:  cluster.Secrets,
 		Namespace: r.Namespace, MetadataOnly: true,
 		Labels: roleLabel + "=" + rolePart + "," + nameLabel + "=" + r.Name,
 		Fields: "type=" + SecretType,

@@ -128,6 +128,12 @@ func (r *Release) Record(ctx context.Context, inventory []Entry) error {
 	if r.Records(inventory) {
 		return nil
 	}
+	if len(inventory) == 0 { // left to the next write, since the namespace may be going
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.Inventory, r.head.Inventory = nil, nil
+		return nil
+	}
 	entries, err := r.writeBlob(ctx, inventory)
 	if err == nil {
 		r.Inventory = inventory
@@ -157,7 +163,6 @@ func (r *Release) Forget() {
 // erase empties the head before its parts go, and removes it last, so that a
 // run killed at any point leaves a record that opens and can be deleted again.
 func (r *Release) erase(ctx context.Context, parts []string) error {
-	r.head.Inventory = nil
 	if err := r.writeHead(ctx); errors.Is(err, ErrContended) {
 		return nil // as when the record went with its namespace
 	} else if err != nil {

@@ -23,6 +23,9 @@ const (
 // ErrContended means that another run has written the release since it was read.
 var ErrContended = errors.New("another run has taken over the release")
 
+// ErrUnlocked ends the lock's context when Unlock is called.
+var ErrUnlocked = errors.New("the release was unlocked")
+
 // holder is the lock as stored.
 type holder struct {
 	ID      string    `json:"id"`
@@ -118,7 +121,7 @@ func (r *Release) renew(ctx context.Context) error {
 	for {
 		select {
 		case <-ctx.Done():
-			return nil
+			return ErrUnlocked
 		case <-time.After(renewEvery):
 		}
 		if err := r.Confirm(ctx); errors.Is(err, ErrContended) {

@@ -1,0 +1,102 @@
+package deploy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"davit.dev/davit/api/orchestration"
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/secret"
+)
+
+// emit fills in what every event of an item has. The description is used if the event has no wait status.
+func (p *Plan) emit(it *item, event *orchestration.Event, description string) {
+	if p.options.Emit == nil {
+		return
+	}
+	name := it.Name
+	if it.Namespace != "" {
+		name = it.Namespace + "/" + name
+	}
+	event.ResourceId = fmt.Sprintf("%s:%s", it.GroupVersion().WithKind(it.Kind), name)
+	event.ResourceLabel, event.Category = it.String(), it.category()
+	event.AlreadyExisted = it.action == Unchanged || it.action == Skip || it.action == Keep
+	event.Ready = cmp.Or(event.Ready, orchestration.Event_NOT_READY)
+	event.RuntimeSpecificHelp = cmp.Or(event.RuntimeSpecificHelp, p.help(it))
+	if len(event.WaitStatus) == 0 && description != "" {
+		event.WaitStatus = []*orchestration.Event_WaitStatus{{Description: description}}
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	event.Timestamp = timestamppb.Now()
+	p.options.Emit(event)
+}
+
+// finish ends the story of an item that is not waited for.
+func (p *Plan) finish(it *item, description string) {
+	it.progress, it.failure = settled, nil
+	event := &orchestration.Event{Stage: orchestration.Event_DONE}
+	if it.source != nil {
+		event.Ready = orchestration.Event_READY
+	}
+	p.emit(it, event, cmp.Or(description, strings.Join(it.remarks, "; ")))
+}
+
+// waiting says why an item cannot be written or removed yet.
+func (p *Plan) waiting(it *item, reason string) {
+	if it.failure == nil || it.failure.Reason != reason {
+		it.failure = &Failure{Object: it.String(), Position: it.position(), Reason: reason, Help: p.help(it), Waiting: true}
+		p.emit(it, &orchestration.Event{Stage: orchestration.Event_WAITING}, reason)
+	}
+}
+
+// note says something to the person, once.
+func (p *Plan) note(text string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.options.Note != nil && !p.noted[text] {
+		p.noted[text] = true
+		p.options.Note(text)
+	}
+}
+
+func (it *item) outcome() string {
+	return map[Action]string{Create: "created", Change: "changed", Replace: "replaced", Unchanged: "unchanged"}[it.action]
+}
+
+func (it *item) position() diag.Position { return diag.Position{File: it.entry.File, Line: int(it.entry.Line)} }
+
+func (p *Plan) help(it *item) string {
+	kind := strings.ToLower(it.Kind)
+	if it.stage() == customResources {
+		kind += "." + it.Group
+	}
+	if it.Namespace == "" {
+		return "kubectl describe " + quote(kind) + " " + quote(it.Name)
+	}
+	return "kubectl -n " + quote(it.Namespace) + " describe " + quote(kind) + " " + quote(it.Name)
+}
+
+// quote makes a word safe to paste into a shell. Some kinds allow almost any name.
+func quote(word string) string {
+	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._:,=") == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func statusOf(object *unstructured.Unstructured) []byte {
+	if object.Object["status"] == nil {
+		return nil
+	}
+	status, _ := json.Marshal(object.Object["status"]) // it was decoded from JSON
+	return status
+}
+
+// liveRedactor knows the secret values that the cluster has for an item, which the bundle may no longer have.
+func liveRedactor(it *item) *secret.Redactor { return secret.NewRedactor(secret.Values(it.live.Object)...) }

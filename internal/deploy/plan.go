@@ -1,0 +1,239 @@
+// Package deploy decides what a bundle would change in a cluster, then applies
+// it, waits for it and prunes, reporting each step as an event.
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"davit.dev/davit/api/orchestration"
+	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/release"
+	"davit.dev/davit/internal/secret"
+	"davit.dev/davit/internal/wait"
+)
+
+// concurrency bounds the requests in flight.
+const concurrency = 64
+
+// OwnerAnnotation names, on an object, the release that it belongs to.
+const OwnerAnnotation = "davit.dev/release"
+
+// Options say how a bundle is deployed.
+type Options struct {
+	// Namespace is for objects that name none.
+	Namespace string
+	// Owner marks the objects as one release's. Without it nothing is pruned.
+	Owner string
+	// Previous is the owner's inventory.
+	Previous []release.Entry
+	// Installed says that an earlier run succeeded, so that hooks see an upgrade.
+	Installed bool
+	// SameBundle says that the last run had this very bundle, so that its hooks do not run twice.
+	SameBundle bool
+	// Rollback runs no hook and no Job.
+	Rollback bool
+
+	// Adopt takes objects from Helm. Force takes objects and fields from anyone.
+	Adopt, Force bool
+	// Recreate replaces objects that cannot be changed in place.
+	Recreate bool
+	// DeleteKept lets data and objects marked to be kept be deleted.
+	DeleteKept bool
+	// Preview tries every write as a dry run, and keeps what Changes needs.
+	Preview bool
+	// SkipAccessCheck spares the requests that look for missing permissions ahead of the writes.
+	SkipAccessCheck bool
+	// NoWait ends the run once everything is written.
+	NoWait bool
+
+	Tracker *wait.Tracker
+	Wait    wait.Options
+	// Emit receives events, one at a time. Note receives remarks for a person. Either may be nil.
+	Emit func(*orchestration.Event)
+	Note func(string)
+}
+
+// Action is what a plan does to an object.
+type Action string
+
+// The actions.
+const (
+	Create    Action = "create"
+	Change    Action = "change"
+	Replace   Action = "replace"
+	Unchanged Action = "unchanged"
+	// Skip leaves alone a Job that has had its run, or a hook that is not due.
+	Skip  Action = "skip"
+	Prune Action = "prune"
+	Keep  Action = "keep"
+)
+
+// item is one object of the bundle, or one that has left it.
+type item struct {
+	cluster.Address
+	source  *manifest.Object // nil for an object that has left the bundle
+	desired map[string]any
+	hook    *hook
+	entry   release.Entry
+
+	served bool // the cluster knows the kind, at this version, before the run
+	live   *unstructured.Unstructured
+
+	action    Action
+	remarks   []string  // why, or what else happens
+	claim     bool      // only the ownership of fields changes
+	untried   bool      // the dry run has to wait for something else in the bundle
+	force     bool      // the conflicts were looked at, and are ours to win
+	takeover  *takeover // fields to move to us first
+	predicted map[string]any
+
+	progress progress
+	failure  *Failure
+}
+
+type progress int
+
+const (
+	notSent progress = iota
+	sent
+	committed
+	settled // ready, or gone
+)
+
+type identity struct {
+	schema.GroupKind
+	namespace, name string
+}
+
+func (it *item) groupKind() schema.GroupKind { return schema.GroupKind{Group: it.Group, Kind: it.Kind} }
+func (it *item) identity() identity          { return identity{it.groupKind(), it.Namespace, it.Name} }
+
+func (it *item) String() string {
+	if it.Namespace == "" {
+		return it.Kind + " " + it.Name
+	}
+	return it.Kind + " " + it.Namespace + "/" + it.Name
+}
+
+func (it *item) writes() bool {
+	return it.claim || it.action == Create || it.action == Change || it.action == Replace
+}
+
+// Plan is what one run will do. Call Apply, Wait and Prune in that order.
+type Plan struct {
+	// Warnings are the findings that do not stop the run.
+	Warnings []diag.Finding
+
+	client   *cluster.Client
+	options  Options
+	items    []*item // in the order of applying
+	dropped  []*item
+	byID     map[identity]*item
+	previous map[identity]release.Entry
+	redactor *secret.Redactor
+	// pending holds the kinds of which some object is not yet as the bundle has it.
+	pending map[schema.GroupKind]bool
+	// autoscaled holds the workloads that an autoscaler in the bundle targets.
+	autoscaled map[identity]bool
+
+	mutex    sync.Mutex // guards findings, noted and the callbacks
+	findings []diag.Finding
+	noted    map[string]bool
+}
+
+// RefusedError says why nothing was written.
+type RefusedError struct{ Findings []diag.Finding }
+
+func (e *RefusedError) Error() string {
+	errs := slices.DeleteFunc(slices.Clone(e.Findings), func(f diag.Finding) bool { return f.Severity != diag.Error })
+	if len(errs) > 1 {
+		return fmt.Sprintf("%s (and %d more)", errs[0].Error(), len(errs)-1)
+	}
+	return errs[0].Error()
+}
+
+// NewPlan checks the objects, compares them with the cluster and decides what
+// to do, writing nothing. With no objects, the plan deletes Options.Previous.
+func NewPlan(ctx context.Context, client *cluster.Client, objects []*manifest.Object, options Options) (*Plan, error) {
+	p := &Plan{client: client, options: options, noted: map[string]bool{}}
+	steps := []func(context.Context) error{
+		func(ctx context.Context) error { return p.resolve(ctx, objects) },
+		p.findDropped, p.readLive, p.decide, p.checkNamespaces, p.judgeDropped,
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	p.findings = diag.Sort(p.findings)
+	if diag.HasErrors(p.findings) {
+		return nil, &RefusedError{p.findings}
+	}
+	p.Warnings = p.findings
+	return p, p.checkAccess(ctx)
+}
+
+// Writes reports whether the plan would write or delete anything.
+func (p *Plan) Writes() bool { return slices.ContainsFunc(p.items, (*item).writes) || len(p.Removals()) > 0 }
+
+// Removals names the objects that the plan would prune.
+func (p *Plan) Removals() []string {
+	var names []string
+	for _, it := range p.dropped {
+		if it.action == Prune {
+			names = append(names, it.String())
+		}
+	}
+	return names
+}
+
+// Inventory lists what the owner has in the cluster, or is about to have.
+// Store it before Apply, so that a killed run leaves no orphan, and after each step.
+func (p *Plan) Inventory() []release.Entry {
+	var entries []release.Entry
+	for _, it := range p.items {
+		entries = append(entries, it.entry)
+	}
+	for _, it := range p.dropped {
+		if it.action != "" && (it.action != Prune || it.progress != settled) {
+			entries = append(entries, it.entry)
+		}
+	}
+	return entries
+}
+
+func (p *Plan) report(findings ...diag.Finding) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.findings = append(p.findings, findings...)
+}
+
+func (p *Plan) redact(text string) string { return p.redactor.Redact(text) }
+
+// each calls do concurrently. After an error it starts no more, and lets those under way finish.
+func each[T any](ctx context.Context, all []T, do func(T) error) error {
+	group, stopped := errgroup.WithContext(ctx)
+	group.SetLimit(concurrency)
+	for _, one := range all {
+		group.Go(func() error {
+			if stopped.Err() != nil {
+				return context.Cause(stopped)
+			}
+			return do(one)
+		})
+	}
+	return group.Wait()
+}
+
+func where(items []*item, keep func(*item) bool) []*item {
+	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !keep(it) })
+}

@@ -1,0 +1,87 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/diag"
+)
+
+// checkNamespaces refuses objects that would have nowhere to go.
+func (p *Plan) checkNamespaces(ctx context.Context) error {
+	first := map[string]*item{}
+	for _, it := range slices.Backward(p.items) {
+		if it.action == Create && it.Namespace != "" && p.byID[identity{GroupKind: namespaceKind, name: it.Namespace}] == nil {
+			first[it.Namespace] = it
+		}
+	}
+	return each(ctx, slices.Collect(maps.Keys(first)), func(name string) error {
+		namespace, err := p.client.Get(ctx, cluster.Address{Resource: cluster.Namespaces, Name: name})
+		if apierrors.IsForbidden(err) {
+			return nil
+		} else if err != nil && len(content.IsPathSegmentName(name)) == 0 { // the check has refused any other name
+			return fmt.Errorf("read Namespace %s: %w", name, err)
+		}
+		if err == nil && namespace == nil {
+			finding := first[name].source.Finding(diag.Error, "metadata.namespace", "no-namespace", fmt.Sprintf("the namespace %q does not exist", name))
+			finding.Fix = "create it, or add it to the bundle"
+			p.report(finding)
+		}
+		return nil
+	})
+}
+
+type access = authorizationv1.ResourceAttributes
+
+// checkAccess finds a missing permission before the first write, rather than halfway.
+func (p *Plan) checkAccess(ctx context.Context) error {
+	if !p.Writes() || p.options.Preview || p.options.SkipAccessCheck || p.allowed(ctx, access{Verb: "*", Group: "*", Resource: "*"}) {
+		return nil
+	}
+	needs := map[access][]*item{}
+	for _, it := range slices.Concat(p.items, p.dropped) {
+		verbs := map[Action][]string{Create: {"patch", "create"}, Change: {"patch"}, Replace: {"patch", "create", "delete"}, Prune: {"delete"}}[it.action]
+		if p.namespaceArrives(it) { // rights often come with a new namespace
+			continue
+		}
+		for _, verb := range verbs {
+			need := access{Verb: verb, Group: it.Group, Resource: it.Resource.Resource, Namespace: it.Namespace}
+			needs[need] = append(needs[need], it)
+		}
+	}
+	var missing []string
+	err := each(ctx, slices.Collect(maps.Keys(needs)), func(need access) error {
+		if p.allowed(ctx, need) {
+			return nil
+		}
+		for _, it := range needs[need] { // a role may name single objects
+			if need.Name = it.Name; !p.allowed(ctx, need) {
+				p.mutex.Lock()
+				defer p.mutex.Unlock()
+				missing = append(missing, need.Verb+" "+it.String())
+				break
+			}
+		}
+		return nil
+	})
+	if err == nil && missing != nil {
+		slices.Sort(missing)
+		return fmt.Errorf("permission denied, so nothing was changed: you may not %s", Abridge(missing))
+	}
+	return err
+}
+
+// allowed gives the benefit of the doubt, since the write itself has the last word.
+func (p *Plan) allowed(ctx context.Context, need access) bool {
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &need}}
+	review, err := p.client.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+	return err != nil || review.Status.Allowed
+}

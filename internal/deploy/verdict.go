@@ -1,0 +1,188 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"davit.dev/davit/internal/check"
+	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
+)
+
+// verdict is what the offline check made of one object.
+type verdict struct {
+	findings []diag.Finding
+	valid    bool
+	// foreign means that the cluster's version is not one that we link.
+	foreign bool
+}
+
+// trusted reports whether a dry run would add nothing.
+func (v verdict) trusted() bool { return v.valid && !v.foreign }
+
+// accepted is what stands once the server has accepted the object.
+func (v verdict) accepted() []diag.Finding {
+	return slices.DeleteFunc(slices.Clone(v.findings), func(f diag.Finding) bool { return f.Severity == diag.Error && check.ServerRule(f.Rule) })
+}
+
+// undisputed is what stands when the server cannot be asked yet.
+func (v verdict) undisputed() []diag.Finding {
+	if v.foreign {
+		return v.accepted()
+	}
+	return v.findings
+}
+
+func (p *Plan) newChecker(crds []*manifest.Object) (checker *check.Checker, foreign bool, err error) {
+	options := check.Options{CRDs: crds, Namespace: p.options.Namespace, AllowUnknownKinds: true, RuleFiles: p.options.Wait.RuleFiles}
+	if foreign = !check.Supports(p.client.Minor()); !foreign {
+		options.KubeVersion = p.client.Minor()
+	}
+	checker, err = check.New(options)
+	return checker, foreign, err
+}
+
+// checkOffline judges what is to be written, at the cluster's version and with its CRDs.
+func (p *Plan) checkOffline(ctx context.Context) (map[*item]verdict, error) {
+	// Our own kinds have rules that span objects, so all of them are shown.
+	items := where(p.items, func(it *item) bool { return it.writes() || it.Group == provisionGroup })
+	if len(items) == 0 {
+		return nil, nil
+	}
+	crds, err := p.definitionsOf(ctx, items)
+	if err != nil {
+		return nil, err
+	}
+	checker, foreign, err := p.newChecker(crds)
+	if err != nil {
+		return nil, err
+	}
+	objects, old := make([]*manifest.Object, len(items)), map[*manifest.Object]map[string]any{}
+	for i, it := range items {
+		objects[i] = it.source
+		// A built-in kind's update rules are left to the dry run, which sees the merged object.
+		if it.live != nil && it.served && it.stage() == customResources {
+			old[it.source] = it.live.Object
+		}
+	}
+	result := checker.Check(ctx, objects, func(object *manifest.Object) map[string]any { return old[object] })
+	verdicts := make(map[*item]verdict, len(items))
+	for i, it := range items {
+		verdicts[it] = verdict{findings: result.ByObject[i], valid: result.Verdicts[i] == check.Valid, foreign: foreign}
+	}
+	return verdicts, ctx.Err()
+}
+
+// definitionsOf returns the CRDs of the items' kinds: the bundle's, or else the cluster's where they may be read.
+func (p *Plan) definitionsOf(ctx context.Context, items []*item) ([]*manifest.Object, error) {
+	var crds []*manifest.Object
+	names, seen := map[string]bool{}, map[*item]bool{}
+	for _, it := range items {
+		if crd := p.definition(it); crd == nil && it.stage() == customResources {
+			names[it.GroupResource().String()] = true
+		} else if crd != nil && !seen[crd] {
+			crds, seen[crd] = append(crds, crd.source), true
+		}
+	}
+	err := each(ctx, slices.Collect(maps.Keys(names)), func(name string) error {
+		crd, err := p.client.Get(ctx, cluster.Address{Resource: cluster.CRDs, Name: name})
+		if err != nil && !apierrors.IsForbidden(err) {
+			return fmt.Errorf("read the definition of %s: %w", name, err)
+		} else if crd != nil {
+			p.mutex.Lock()
+			defer p.mutex.Unlock()
+			crds = append(crds, manifest.New(substance(crd.Object), diag.Position{File: "the cluster's " + name}))
+		}
+		return nil
+	})
+	return crds, err
+}
+
+// reportUnknown refuses objects whose kind neither the cluster nor the bundle defines.
+func (p *Plan) reportUnknown(ctx context.Context, objects []*manifest.Object) error {
+	if len(objects) == 0 {
+		return nil
+	}
+	checker, _, err := p.newChecker(nil)
+	if err != nil {
+		return err
+	}
+	// The check knows what replaced a removed API.
+	result := checker.Check(ctx, objects, nil)
+	for i, object := range objects {
+		if diag.HasErrors(result.ByObject[i]) {
+			p.report(result.ByObject[i]...)
+			continue
+		}
+		finding := object.Finding(diag.Error, "kind", "unknown-kind", fmt.Sprintf("the cluster has no kind %s in %s", object.Kind(), object.APIVersion()))
+		finding.Fix = "install its CustomResourceDefinition, or add that to the bundle"
+		if strings.HasSuffix(object.GVK().Group, ".davit.dev") {
+			finding.Fix = "run 'davit serve' on this cluster"
+		}
+		p.report(finding)
+	}
+	return nil
+}
+
+// isDenied tells a lack of rights from admission's refusals, which have the same status.
+func isDenied(err error) bool {
+	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), " resource ")
+}
+
+// isRefusal reports whether the server turned down the object itself.
+func isRefusal(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) || isDenied(err) {
+		return false
+	}
+	// An object that does not fit its schema comes back as a 500.
+	return status.Status().Code < 500 || strings.Contains(err.Error(), "failed to create typed")
+}
+
+// serverFindings places the server's refusal in the source.
+func (p *Plan) serverFindings(it *item, err error) []diag.Finding {
+	var findings []diag.Finding
+	for _, cause := range causesIn(err) {
+		if cause.Field != "" {
+			findings = append(findings, it.source.Finding(diag.Error, cause.Field, "server", p.serverText(it, cause.Message)))
+		}
+	}
+	if findings == nil {
+		findings = append(findings, it.source.Finding(diag.Error, "", "server", p.serverText(it, err.Error())))
+	}
+	return findings
+}
+
+// serverText redacts, and cuts the whole pod template that the server quotes when a Job changes.
+func (p *Plan) serverText(it *item, message string) string {
+	message = regexp.MustCompile(`(?s)^(Invalid value: )(?:[\w.]*\{.{200,}\}): `).ReplaceAllString(message, "$1")
+	if it.live != nil {
+		message = liveRedactor(it).Redact(message)
+	}
+	return p.redact(message)
+}
+
+func causesIn(err error) []metav1.StatusCause {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) || status.Status().Details == nil {
+		return nil
+	}
+	return status.Status().Details.Causes
+}
+
+// serverWarning passes on what the offline check has not already said.
+func (p *Plan) serverWarning(it *item, text string) {
+	text = p.redact(text)
+	if !slices.ContainsFunc(p.Warnings, func(f diag.Finding) bool { return strings.Contains(text, f.Message) }) {
+		p.note(fmt.Sprintf("warning: %s: %s", it, text))
+	}
+}
