@@ -131,7 +131,7 @@ func (p *Plan) writeOnce(ctx context.Context, it *item, stale bool) error {
 	if it.action == Change && reflect.DeepEqual(substance(it.live.Object), substance(result.Object)) {
 		it.action = Unchanged
 	}
-	result.SetManagedFields(nil)
+	slim(result)
 	it.live = result
 	return nil
 }

@@ -59,7 +59,7 @@ func (p *Plan) decide(ctx context.Context) error {
 			it.entry.UID = it.live.GetUID()
 		}
 		if it.live != nil && !it.writes() {
-			it.live.SetManagedFields(nil) // most of an object's memory
+			slim(it.live)
 		}
 	}
 	return nil

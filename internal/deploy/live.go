@@ -115,3 +115,12 @@ func (p *Plan) list(ctx context.Context, query cluster.Query, items []*item) (wh
 	}
 	return whole, nil
 }
+
+// slim drops the record of our own fields, which is most of an object's memory and has served its purpose.
+func slim(object *unstructured.Unstructured) {
+	for _, listed := range field[[]any](object.Object, "metadata", "managedFields") {
+		if entry, _ := listed.(map[string]any); entry["manager"] == cluster.FieldManager {
+			delete(entry, "fieldsV1")
+		}
+	}
+}

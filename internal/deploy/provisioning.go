@@ -20,9 +20,7 @@ func (p *Plan) prepareOwnKinds(objects []*manifest.Object) []*manifest.Object {
 			continue
 		}
 		rewritten, extra := topology.Prepare(object.Content, p.options.Recreate)
-		copied := *object
-		copied.Content = rewritten
-		prepared = append(prepared, &copied)
+		prepared = append(prepared, object.WithContent(rewritten))
 		for _, content := range extra {
 			prepared = append(prepared, manifest.New(content, object.Position))
 		}
@@ -51,9 +49,23 @@ func (p *Plan) refuseDestruction(it *item) []diag.Finding {
 }
 
 func drawing(it *item) string {
-	if it.Group != provisionGroup || it.Kind != "MultiTierDeployment" {
+	if it.Group != provisionGroup {
 		return ""
 	}
-	tree, _ := topology.Tree(it.desired) // the check has reported whatever makes it fail
+	content := withEntries(it.desired)
+	if it.live != nil {
+		content["status"] = it.live.Object["status"] // holds the addresses already given out
+	}
+	tree, _ := topology.Tree(content) // the check has reported whatever makes it fail
 	return tree
+}
+
+func statedVersions(objects []*manifest.Object) []string {
+	var versions []string
+	for _, object := range objects {
+		if version := field[string](object.Content, "spec", "version"); version != "" && object.GVK().Group == provisionGroup {
+			versions = append(versions, object.Name()+" "+version)
+		}
+	}
+	return versions
 }

@@ -28,7 +28,7 @@ import (
 func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
 	var values []string
 	for _, object := range objects {
-		values = append(values, secret.Values(object.Content)...)
+		values = append(values, object.SecretValues()...)
 	}
 	p.redactor = secret.NewRedactor(values...)
 	if p.options.Wait.Redact == nil {

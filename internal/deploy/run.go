@@ -123,7 +123,7 @@ func (r Run) carryOut(ctx context.Context, a attempt, user string) error {
 	begin := record
 	if len(a.objects) > 0 && !a.Release.Holds(a.digest) {
 		begin = func(ctx context.Context) error {
-			revision := release.Revision{User: user, RollbackTo: a.rollbackTo, Commit: r.Commit()}
+			revision := release.Revision{User: user, RollbackTo: a.rollbackTo, Commit: r.Commit(), Versions: statedVersions(a.objects)}
 			return a.Release.Begin(ctx, revision, a.objects, a.digest, a.Plan.Inventory())
 		}
 	}

@@ -79,6 +79,8 @@ type Revision struct {
 	User    string    `json:"user"`
 	Commit  string    `json:"commit,omitempty"`
 	Objects int       `json:"objects"`
+	// Versions are those that the bundle's provisioning deployments state, as "shop 1.2".
+	Versions []string `json:"versions,omitempty"`
 	// RollbackTo is the revision that this one restored.
 	RollbackTo int `json:"rollbackTo,omitempty"`
 }

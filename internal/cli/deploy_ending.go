@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/internal/deploy"
+)
+
+// shownFailures is how many failures the last screen spells out.
+const shownFailures = 10
+
+// ending is the last screen of a run that got as far as writing.
+type ending struct {
+	cmd      *cobra.Command
+	result   deploy.Result
+	options  deploy.Options
+	took     time.Duration
+	deleting bool
+}
+
+// show says what was done and what was not, and returns the command's error.
+func (e ending) show(ctx context.Context, err error) error {
+	outcome := e.result.Plan.Outcome()
+	if err == nil {
+		remark(e.cmd, e.success(outcome))
+		return nil
+	}
+	stopped := ctx.Err() != nil
+	failures := slices.DeleteFunc(slices.Clone(outcome.Failures), func(f deploy.Failure) bool { return f.Waiting && !stopped })
+	for _, failure := range failures[:min(len(failures), shownFailures)] {
+		remark(e.cmd, "\n"+describeFailure(failure))
+	}
+	if more := len(failures) - shownFailures; more > 0 {
+		remark(e.cmd, fmt.Sprintf("\nand %d more", more))
+	}
+	remark(e.cmd, "")
+	written := slices.Concat(outcome.Done[deploy.Create], outcome.Done[deploy.Change], outcome.Done[deploy.Replace])
+	e.list("applied", written)
+	e.list("deleted", outcome.Done[deploy.Prune])
+	e.list("sent, with no answer yet", outcome.Unsure)
+	e.list("not applied", outcome.Undone)
+
+	switch {
+	case e.cmd.Context().Err() != nil:
+		return errors.New("interrupted")
+	case stopped:
+		return bad(fmt.Errorf("timed out after %s, with %s not done", e.took.Round(time.Second), count(len(failures)+len(outcome.Undone), "object")))
+	case errors.Is(err, deploy.ErrFailed):
+		return bad(fmt.Errorf("%s failed", count(len(failures), "object")))
+	}
+	return err
+}
+
+func (e ending) list(heading string, names []string) {
+	if len(names) > 0 {
+		remark(e.cmd, fmt.Sprintf("%s (%d): %s", heading, len(names), deploy.Abridge(names)))
+	}
+}
+
+func describeFailure(f deploy.Failure) string {
+	verdict := "failed"
+	if f.Waiting {
+		verdict = "is still waited for"
+	}
+	lines := []string{fmt.Sprintf("%s %s: %s", f.Object, verdict, f.Reason)}
+	for line := range strings.Lines(f.Details) {
+		lines = append(lines, strings.TrimRight(line, "\n"))
+	}
+	if f.Position.File != "" {
+		lines = append(lines, "from: "+f.Position.String())
+	}
+	return strings.Join(append(lines, "see:  "+f.Help), "\n    ")
+}
+
+func (e ending) success(outcome deploy.Outcome) string {
+	var counts []string
+	for _, kind := range []struct {
+		action deploy.Action
+		word   string
+	}{
+		{deploy.Create, "created"}, {deploy.Change, "changed"}, {deploy.Replace, "replaced"}, {deploy.Unchanged, "unchanged"},
+		{deploy.Skip, "not run again"}, {deploy.Prune, "deleted"}, {deploy.Keep, "kept"},
+	} {
+		if n := len(outcome.Done[kind.action]); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, kind.word))
+		}
+	}
+	if counts == nil {
+		counts = []string{"no objects"}
+	}
+	state := "all ready"
+	if e.deleting {
+		state = "done"
+	} else if e.options.NoWait {
+		state = "applied, and not waited for,"
+	}
+	text := fmt.Sprintf("%s; %s in %s", strings.Join(counts, ", "), state, e.took.Round(10*time.Millisecond))
+	if record := e.result.Release; e.deleting {
+		text = fmt.Sprintf("release %s deleted: %s", record.ID, text)
+	} else if record != nil {
+		text = fmt.Sprintf("release %s, revision %d: %s", record.ID, record.Current().Number, text)
+	}
+	if e.options.Wait.Sandbox {
+		text += "\nThis was a rehearsal on a simulated node: no container ran."
+	}
+	return text
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
