@@ -105,11 +105,11 @@ func (p *Plan) try(ctx context.Context, it *item, offline verdict) ([]diag.Findi
 		err = p.tryReplacement(ctx, it)
 	case p.namespaceArrives(it):
 		if offline.trusted() {
-			return offline.findings, nil
+			return offline.undisputed(), nil
 		}
 		err = p.tryElsewhere(ctx, it)
 	case offline.trusted() && !p.options.Preview:
-		return offline.findings, nil
+		return offline.undisputed(), nil
 	default:
 		_, err = p.client.Apply(ctx, it.Address, it.desired, p.dryRun(it, false))
 	}
@@ -120,7 +120,7 @@ func (p *Plan) tryChange(ctx context.Context, it *item, offline verdict) ([]diag
 	result, err := p.client.Apply(ctx, it.Address, it.desired, p.dryRun(it, false))
 	if conflicts := conflictsIn(err); len(conflicts) > 0 {
 		if refusals := p.settleConflicts(it, conflicts); len(refusals) > 0 {
-			return append(refusals, offline.findings...), nil
+			return append(refusals, offline.accepted()...), nil
 		}
 		result, err = p.client.Apply(ctx, it.Address, it.desired, p.dryRun(it, true))
 	}
@@ -215,8 +215,8 @@ func (p *Plan) weigh(it *item, offline verdict, err error) ([]diag.Finding, erro
 		return offline.undisputed(), nil
 	case !isRefusal(err):
 		return nil, fmt.Errorf("try %s: %s", it, p.redact(err.Error()))
-	case diag.HasErrors(offline.undisputed()):
-		return offline.findings, nil
+	case offline.refuses():
+		return offline.undisputed(), nil
 	}
 	return append(p.serverFindings(it, err), offline.accepted()...), nil
 }

@@ -20,26 +20,31 @@ import (
 
 // verdict is what the offline check made of one object.
 type verdict struct {
-	findings []diag.Finding
-	valid    bool
+	check.Opinion
 	// foreign means that the cluster's version is not one that we link.
 	foreign bool
 }
 
 // trusted reports whether a dry run would add nothing.
-func (v verdict) trusted() bool { return v.valid && !v.foreign }
+func (v verdict) trusted() bool { return v.Verdict == check.Valid && !v.foreign }
 
 // accepted is what stands once the server has accepted the object.
 func (v verdict) accepted() []diag.Finding {
-	return slices.DeleteFunc(slices.Clone(v.findings), func(f diag.Finding) bool { return f.Severity == diag.Error && check.ServerRule(f.Rule) })
+	warnings := slices.DeleteFunc(slices.Clone(v.Server), func(f diag.Finding) bool {
+		return f.Severity == diag.Error || f.Rule == check.RuleUnknownKind || v.foreign
+	})
+	return append(warnings, v.Beyond...)
 }
 
-// undisputed is what stands when the server cannot be asked yet.
+// refuses reports whether the check found what the cluster's own server would refuse.
+func (v verdict) refuses() bool { return v.Verdict == check.Invalid && !v.foreign }
+
+// undisputed is what stands when the server is not asked.
 func (v verdict) undisputed() []diag.Finding {
-	if v.foreign {
-		return v.accepted()
+	if v.refuses() {
+		return slices.Concat(v.Server, v.Beyond)
 	}
-	return v.findings
+	return v.accepted()
 }
 
 func (p *Plan) newChecker(crds []*manifest.Object) (checker *check.Checker, foreign bool, err error) {
@@ -66,18 +71,19 @@ func (p *Plan) checkOffline(ctx context.Context) (map[*item]verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, old := make([]*manifest.Object, len(items)), map[*manifest.Object]map[string]any{}
+	objects, old := make([]*manifest.Object, len(items)), make([]map[string]any, len(items))
 	for i, it := range items {
 		objects[i] = it.source
 		// A built-in kind's update rules are left to the dry run, which sees the merged object.
 		if it.live != nil && it.served && it.stage() == customResources {
-			old[it.source] = it.live.Object
+			old[i] = it.live.Object
 		}
 	}
-	result := checker.Check(ctx, objects, func(object *manifest.Object) map[string]any { return old[object] })
+	opinions, together := checker.CheckApart(ctx, objects, old)
+	p.report(together...)
 	verdicts := make(map[*item]verdict, len(items))
 	for i, it := range items {
-		verdicts[it] = verdict{findings: result.ByObject[i], valid: result.Verdicts[i] == check.Valid, foreign: foreign}
+		verdicts[it] = verdict{opinions[i], foreign}
 	}
 	return verdicts, ctx.Err()
 }
@@ -117,10 +123,9 @@ func (p *Plan) reportUnknown(ctx context.Context, objects []*manifest.Object) er
 		return err
 	}
 	// The check knows what replaced a removed API.
-	result := checker.Check(ctx, objects, nil)
-	for i, object := range objects {
-		if diag.HasErrors(result.ByObject[i]) {
-			p.report(result.ByObject[i]...)
+	for _, object := range objects {
+		if verdict, findings := checker.CheckOne(ctx, object, nil); verdict == check.Invalid {
+			p.report(findings...)
 			continue
 		}
 		finding := object.Finding(diag.Error, "kind", "unknown-kind", fmt.Sprintf("the cluster has no kind %s in %s", object.Kind(), object.APIVersion()))
