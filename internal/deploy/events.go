@@ -69,7 +69,9 @@ func (it *item) outcome() string {
 	return map[Action]string{Create: "created", Change: "changed", Replace: "replaced", Unchanged: "unchanged"}[it.action]
 }
 
-func (it *item) position() diag.Position { return diag.Position{File: it.entry.File, Line: int(it.entry.Line)} }
+func (it *item) position() diag.Position {
+	return diag.Position{File: it.entry.File, Line: int(it.entry.Line)}
+}
 
 func (p *Plan) help(it *item) string {
 	kind := strings.ToLower(it.Kind)
@@ -99,4 +101,6 @@ func statusOf(object *unstructured.Unstructured) []byte {
 }
 
 // liveRedactor knows the secret values that the cluster has for an item, which the bundle may no longer have.
-func liveRedactor(it *item) *secret.Redactor { return secret.NewRedactor(secret.Values(it.live.Object)...) }
+func liveRedactor(it *item) *secret.Redactor {
+	return secret.NewRedactor(secret.Values(it.live.Object)...)
+}

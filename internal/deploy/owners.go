@@ -26,7 +26,9 @@ var markers = []marker{
 // gitOpsManagers are the field managers of those tools.
 var gitOpsManagers = map[string]bool{"argocd-controller": true, "argocd-application-controller": true, "kustomize-controller": true, "helm-controller": true}
 
-func (m marker) in(content map[string]any) string { return field[string](content, "metadata", m.section, m.key) }
+func (m marker) in(content map[string]any) string {
+	return field[string](content, "metadata", m.section, m.key)
+}
 
 func annotation(content map[string]any, key string) string {
 	return field[string](content, "metadata", "annotations", key)

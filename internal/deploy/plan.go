@@ -183,7 +183,9 @@ func NewPlan(ctx context.Context, client *cluster.Client, objects []*manifest.Ob
 }
 
 // Writes reports whether the plan would write or delete anything.
-func (p *Plan) Writes() bool { return slices.ContainsFunc(p.items, (*item).writes) || len(p.Removals()) > 0 }
+func (p *Plan) Writes() bool {
+	return slices.ContainsFunc(p.items, (*item).writes) || len(p.Removals()) > 0
+}
 
 // Removals names the objects that the plan would prune.
 func (p *Plan) Removals() []string {

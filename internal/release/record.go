@@ -56,7 +56,9 @@ type Entry struct {
 }
 
 // GVK is the entry's kind.
-func (e Entry) GVK() schema.GroupVersionKind { return schema.FromAPIVersionAndKind(e.APIVersion, e.Kind) }
+func (e Entry) GVK() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(e.APIVersion, e.Kind)
+}
 
 // Status is how a revision, or a Job, ended.
 type Status = string
