@@ -17,7 +17,7 @@ import (
 func Parse(file string, data []byte) ([]*Object, []diag.Finding) {
 	text := newFileText(File{Path: file, Named: true}, document.Text(slices.Clone(data)))
 	var batch Batch
-	for doc := range document.Split(text.text) {
+	for doc := range text.documents {
 		text.read(doc, &batch)
 	}
 	return batch.Objects, batch.Findings
@@ -45,6 +45,24 @@ func newFileText(file File, text string) *fileText {
 		File: file, text: text,
 		meant:   sync.OnceValue(func() bool { return file.Named || typeKey().MatchString(text) }),
 		suspect: sync.OnceValue(func() bool { return secret.Suspect(text) }),
+	}
+}
+
+// documents yields the file's documents and, in place of a large List, its items.
+func (f *fileText) documents(yield func(document.Document) bool) {
+	for doc := range document.Split(f.text) {
+		var items []document.Document
+		if len(doc.Text) > partBytes {
+			items = doc.Items()
+		}
+		if items == nil && !yield(doc) {
+			return
+		}
+		for _, item := range items {
+			if !yield(item) {
+				return
+			}
+		}
 	}
 }
 

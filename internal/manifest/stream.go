@@ -180,7 +180,7 @@ func (s *stream) readText(ctx context.Context, order int64, text *fileText) erro
 func (f *fileText) parts(yield func(int, []document.Document) bool) {
 	var docs []document.Document
 	index, size := 0, 0
-	for doc := range document.Split(f.text) {
+	for doc := range f.documents {
 		docs, size = append(docs, doc), size+len(doc.Text)
 		if size >= partBytes {
 			if !yield(index, docs) {

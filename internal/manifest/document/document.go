@@ -28,6 +28,8 @@ type Document struct {
 	// Line and Column say where Text starts in the file.
 	Line, Column int
 	JSON         bool
+	// item marks the text of one item of a YAML list, dash included.
+	item bool
 }
 
 // Problem is a reason why a document cannot be read.
@@ -150,6 +152,9 @@ func (d Document) Start() (line, column int) {
 		_, rest, _ = strings.Cut(rest, "\n")
 		rest = strings.TrimLeft(rest, " \t\n")
 	}
+	if d.item {
+		rest = strings.TrimLeft(rest[1:], " ")
+	}
 	d = d.from(len(d.Text) - len(rest))
 	return d.Line, d.Column
 }
@@ -160,7 +165,15 @@ func (d Document) Value() (any, []Problem) {
 	if len(d.Text) > MaxBytes {
 		return nil, d.problemAt(0, "limit", fmt.Sprintf("this document is larger than the limit of %d MiB", MaxBytes>>20), "split it with ---")
 	}
-	return d.libraryValue()
+	s := scanner{text: d.Text, json: d.JSON, pending: make([]any, 0, 16)}
+	value, ok := s.document()
+	if !ok {
+		return d.libraryValue()
+	}
+	if d.item {
+		value = value.([]any)[0]
+	}
+	return value, nil
 }
 
 func (d Document) problemAt(offset int, rule, message, fix string) []Problem {

@@ -15,6 +15,9 @@ import (
 // Tree returns the document's nodes, with their places in the file, or nil if it has none.
 func (d Document) Tree() *yaml.Node {
 	root, _ := d.parse()
+	if d.item && root != nil {
+		return root.Content[0]
+	}
 	return root
 }
 
