@@ -149,7 +149,7 @@ func withoutEchoes(faults []fault, problems []shape.Problem) []fault {
 	if len(faults) == 0 {
 		return nil
 	}
-	at, above, beside, anyLost := map[string]bool{}, map[string]bool{}, map[string]bool{}, false
+	at, above, beside, guessed := map[string]bool{}, map[string]bool{}, map[string]bool{}, false
 	for _, problem := range problems {
 		if problem.Rule == shape.Overflow {
 			continue
@@ -163,13 +163,17 @@ func withoutEchoes(faults []fault, problems []shape.Problem) []fault {
 			above[dotted(problem.Path[:i].String())] = true
 		}
 		beside[dotted(parent.String())] = beside[dotted(parent.String())] || problem.Lost
-		anyLost = anyLost || problem.Lost
+		guessed = guessed || problem.Lost || problem.Rule == shape.WrongType
+		if problem.Rule == shape.BadValue {
+			// A claim's missing size is named one level above where it is written.
+			beside[dotted(parent[:max(len(parent)-1, 0)].Child(problem.Path[len(parent)].Key).String())] = true
+		}
 	}
 	return slices.DeleteFunc(faults, func(f fault) bool {
 		field := dotted(f.field)
 		_, compares := f.bad.(map[string]string)
 		return above[field] || within(field, at) || f.rule == "required" && within(field, beside) ||
-			anyLost && (f.rule == "not-found" || compares)
+			guessed && (f.rule == "not-found" || compares)
 	})
 }
 
