@@ -19,8 +19,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
+	"davit.dev/davit/internal/check/screen"
 	"davit.dev/davit/internal/check/shape"
 )
 
@@ -46,7 +48,7 @@ func newCustom(crd *apiextensionsv1.CustomResourceDefinition, version *apiextens
 	if err := defaulting.PruneDefaults(structural); err != nil {
 		return nil, err
 	}
-	validator, _, err := validation.NewSchemaValidator(internal.Schema.OpenAPIV3Schema)
+	validator, openAPI, err := validation.NewSchemaValidator(internal.Schema.OpenAPIV3Schema)
 	if err != nil {
 		return nil, err
 	}
@@ -56,11 +58,15 @@ func newCustom(crd *apiextensionsv1.CustomResourceDefinition, version *apiextens
 	}
 	gvk := schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}
 	namespaced := crd.Spec.Scope != apiextensionsv1.ClusterScoped
-	scheme := customScheme{structural}
+	validator = screen.Schema(validator, openAPI)
+	strategy := newScreened(structural, func(s *structuralschema.Structural) rest.CreateUpdateResetFieldsStrategy {
+		return customresource.NewStrategy(nil, namespaced, gvk, validator, nil, s, subresources.Status, subresources.Scale, nil)
+	})
+	scheme := customScheme{trim(structural, func(s *structuralschema.Structural) bool { return s.Default.Object != nil })}
 	k = &kind{
 		gvk:         gvk,
 		shape:       shape.OfCustom(structural),
-		strategy:    customresource.NewStrategy(nil, namespaced, gvk, validator, nil, structural, subresources.Status, subresources.Scale, nil),
+		strategy:    strategy,
 		deprecation: deprecationOf(crd, version),
 		admit:       admitAll,
 		empty:       func() runtime.Object { return emptyCustom(gvk) },
@@ -114,7 +120,7 @@ func customTypes(crd *apiextensionsv1.CustomResourceDefinition) (managedfields.T
 
 // customScheme makes, defaults and converts custom resources. A conversion
 // webhook cannot be called, so versions differ in name only.
-type customScheme struct{ structural *structuralschema.Structural }
+type customScheme struct{ defaults *structuralschema.Structural }
 
 func emptyCustom(gvk schema.GroupVersionKind) runtime.Object {
 	object := &unstructured.Unstructured{}
@@ -127,7 +133,7 @@ func (customScheme) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
 }
 
 func (s customScheme) Default(object runtime.Object) {
-	defaulting.Default(object.(*unstructured.Unstructured).Object, s.structural)
+	defaulting.Default(object.(*unstructured.Unstructured).Object, s.defaults)
 }
 
 func (customScheme) ConvertToVersion(in runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
