@@ -22,8 +22,8 @@ const startLimit = 5 * time.Minute
 // start returns once the control plane is ready and its kubeconfig is written.
 // Its parts run on, and call end if they fail.
 func start(ctx context.Context, spec controlplane.Spec, end func(error)) error {
-	// Starting builds a large heap that stays, so collecting it is wasted work.
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	// Starting builds a large heap that stays, so collecting it often is wasted work.
+	defer debug.SetGCPercent(debug.SetGCPercent(200))
 	defer time.AfterFunc(startLimit, func() { end(fmt.Errorf("it was not ready after %s", startLimit)) }).Stop()
 
 	if err := ensureKeys(spec.Durable); err != nil {
