@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -24,9 +25,9 @@ func TestUpEnvDownSideBySideWithoutRoot(t *testing.T) {
 	must(t, errors.Join(os.Mkdir(tmp, 0o777), os.Chmod(tmp, 0o777), os.Chmod(top, 0o755)))
 	program, user := testkit.Davit(t), &syscall.SysProcAttr{}
 	if os.Getuid() == 0 {
-		data, err := os.ReadFile(program)
+		// Copied by another process: a file that we held open while any test forked could not be run.
+		must(t, exec.Command("install", "-m", "755", program, top).Run())
 		program, user.Credential = filepath.Join(top, "davit"), &syscall.Credential{Uid: 65534, Gid: 65534}
-		must(t, errors.Join(err, os.WriteFile(program, data, 0o755), os.Chmod(program, 0o755)))
 	}
 	sandbox := func(status int, args ...string) testkit.Result {
 		t.Helper()
