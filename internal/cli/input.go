@@ -59,7 +59,7 @@ func (f *inputFlags) options(cmd *cobra.Command, paths []string) (manifest.Optio
 			all = append(all, settings)
 		}
 	}
-	options := manifest.Options{Kind: f.kind, AllowRemote: f.allowRemote, Stdin: cmd.InOrStdin()}
+	options := manifest.Options{Kind: f.kind, AllowRemote: f.allowRemote, Repository: true, Stdin: cmd.InOrStdin()}
 	options.Exclude = func(path string) bool {
 		return slices.ContainsFunc(all, func(settings *config.File) bool { return settings.Excludes(path) })
 	}
@@ -101,7 +101,7 @@ func (f *inputFlags) loadOne(cmd *cobra.Command, paths []string) ([]*manifest.Ob
 	if err != nil {
 		return nil, err
 	}
-	options.Decrypt = true
+	options.Decrypt, options.Repository = true, false
 	input, err := manifest.Load(cmd.Context(), paths, options)
 	if err != nil {
 		return nil, err

@@ -3,9 +3,7 @@ package lint
 
 import (
 	"cmp"
-	"fmt"
-	"reflect"
-	"slices"
+	"path/filepath"
 	"sync"
 
 	"davit.dev/davit/internal/diag"
@@ -15,82 +13,143 @@ import (
 // Collector gathers small facts from objects as they stream by. It is safe for concurrent use.
 type Collector struct {
 	namespace string
+	// together says that all objects are applied as one, wherever their files are.
+	together bool
 
 	mutex   sync.Mutex
-	defined map[identity][]manifest.Ref
+	bundles map[string]*facts
 }
 
-type identity struct{ bundle, group, kind, namespace, name string }
+// facts is what the rules need of a bundle.
+type facts struct {
+	definitions []definition
+	pods        []pods
+	services    []service
+	stores      []store
+	namespaces  []namespace
+	backends    []backend
+	scalers     []scaler
+	findings    []diag.Finding
+
+	// apps holds the directories with pods of their own. It is nil where the bundle is known to be one app.
+	apps map[string]bool
+}
+
+// subject is the object that a fact is about.
+type subject struct {
+	manifest.Ref
+	namespace, name, file string
+	// placed is true of an object that names its namespace.
+	placed bool
+}
+
+// qualified is a name within a bundle.
+type qualified struct{ namespace, name string }
+
+func (s *subject) qualified() qualified { return qualified{s.namespace, s.name} }
 
 // NewCollector takes the namespace of objects that name none, or "" if that is not known.
 func NewCollector(namespace string) *Collector {
-	return &Collector{namespace: namespace, defined: map[identity][]manifest.Ref{}}
+	return &Collector{namespace: namespace, bundles: map[string]*facts{}}
 }
 
 // Add notes objects of the bundle with this root. Their Content must be as it was read.
 func (c *Collector) Add(root string, objects []*manifest.Object) {
+	found := facts{definitions: make([]definition, 0, len(objects))}
+	for _, o := range objects {
+		found.add(o, c.namespace)
+	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	for _, o := range objects {
-		if o.Name() != "" {
-			id := identify(root, o, c.namespace)
-			c.defined[id] = append(c.defined[id], o.Ref())
+	all := c.bundles[root]
+	if all == nil {
+		c.bundles[root] = &found
+		return
+	}
+	all.definitions = append(all.definitions, found.definitions...)
+	all.pods = append(all.pods, found.pods...)
+	all.services = append(all.services, found.services...)
+	all.stores = append(all.stores, found.stores...)
+	all.namespaces = append(all.namespaces, found.namespaces...)
+	all.backends = append(all.backends, found.backends...)
+	all.scalers = append(all.scalers, found.scalers...)
+	all.findings = append(all.findings, found.findings...)
+}
+
+func (f *facts) add(o *manifest.Object, namespace string) {
+	id := identify(o, namespace)
+	if id.name != "" {
+		f.definitions = append(f.definitions, definition{id.hash(), o.Ref()})
+	}
+	about := func() *subject {
+		return &subject{o.Ref(), id.namespace, id.name, o.Position.File, o.Namespace() != ""}
+	}
+	switch kind := (groupKind{id.group, id.kind}); kind {
+	case groupKind{"", "Service"}:
+		f.addService(o, about())
+	case groupKind{"", "ConfigMap"}, groupKind{"", "Secret"}:
+		f.addStore(o, about())
+	case groupKind{"", "Namespace"}:
+		f.addNamespace(o)
+	case groupKind{"", "PersistentVolumeClaim"}, groupKind{"", "ResourceQuota"}, groupKind{"", "LimitRange"}:
+		f.checkLimits(o)
+	case groupKind{"networking.k8s.io", "Ingress"}:
+		f.addIngress(o, about())
+	case groupKind{"autoscaling", "HorizontalPodAutoscaler"}:
+		f.addScaler(o, about())
+	default:
+		if template, prefix := podTemplate(kind, o.Content); template != nil {
+			f.addPods(o, about(), template, prefix)
 		}
 	}
 }
 
 // Findings returns the warnings about all that was added, repeated objects among them.
 func (c *Collector) Findings() []diag.Finding {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	var findings []diag.Finding
-	for _, refs := range c.defined {
-		if len(refs) < 2 {
-			continue
-		}
-		objects := make([]*manifest.Object, len(refs))
-		for i, ref := range refs {
-			objects[i] = ref.Object()
-		}
-		slices.SortFunc(objects, func(a, b *manifest.Object) int {
-			return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line))
-		})
-		for _, o := range objects[1:] {
-			if !reflect.DeepEqual(o.Content, objects[0].Content) {
-				findings = append(findings, repeated(diag.Warning, objects[0], o))
+	for root, f := range c.bundles {
+		if root == "" && !c.together {
+			f.apps = map[string]bool{}
+			for _, p := range f.pods {
+				f.apps[p.directory()] = true
 			}
+		}
+		for _, found := range [][]diag.Finding{
+			f.findings, f.repeats(c.namespace), f.targetPorts(), f.missingKeys(), f.ingressPorts(), f.scaleTargets(), f.podSecurity(),
+		} {
+			findings = append(findings, found...)
 		}
 	}
 	return diag.Sort(findings)
 }
 
-// Check returns the warnings about one bundle.
+// Check returns the warnings about objects that are applied together.
 func Check(objects []*manifest.Object, namespace string) []diag.Finding {
 	c := NewCollector(namespace)
+	c.together = true
 	c.Add("", objects)
 	return c.Findings()
 }
 
-// Unique drops exact repeats of an object, and gives an error for each repeat that differs.
-func Unique(objects []*manifest.Object, namespace string) ([]*manifest.Object, []diag.Finding) {
-	var unique []*manifest.Object
-	var findings []diag.Finding
-	seen := map[identity]*manifest.Object{}
-	for _, o := range objects {
-		id := identify("", o, namespace)
-		if first := seen[id]; first == nil || id.name == "" {
-			seen[id] = o
-			unique = append(unique, o)
-		} else if !reflect.DeepEqual(first.Content, o.Content) {
-			findings = append(findings, repeated(diag.Error, first, o))
-		}
+func (s *subject) directory() string {
+	directory, _ := filepath.Split(s.file)
+	return directory
+}
+
+// related reports whether two objects surely meet in a cluster. A check is often
+// run over many apps that name no namespace, whose names are alike by chance.
+func (f *facts) related(a, b *subject) bool {
+	return a.placed && b.placed || a.directory() == b.directory() || !f.apps[a.directory()] || !f.apps[b.directory()]
+}
+
+// warn adds a warning, unless it is about a value that is encrypted.
+func warn(findings []diag.Finding, o *manifest.Object, field, rule, message, fix string) []diag.Finding {
+	if o.Concealed(field) {
+		return findings
 	}
-	return unique, findings
-}
-
-func identify(root string, o *manifest.Object, namespace string) identity {
-	return identity{root, o.GVK().Group, o.Kind(), cmp.Or(o.Namespace(), namespace), o.Name()}
-}
-
-func repeated(severity diag.Severity, first, again *manifest.Object) diag.Finding {
-	return again.Finding(severity, "metadata.name", "duplicate-object",
-		fmt.Sprintf("also defined, with different content, at %s", first.Position))
+	finding := o.Finding(diag.Warning, field, rule, message)
+	finding.Fix = cmp.Or(fix, finding.Fix)
+	return append(findings, finding)
 }

@@ -18,6 +18,9 @@ type Options struct {
 	Decrypt bool
 	// AllowRemote lets kustomizations fetch remote bases.
 	AllowRemote bool
+	// Repository reads as a check of a repository does: a named file stands for the
+	// kustomizations that use it, and a kustomization's directory is searched for others.
+	Repository bool
 	// Stdin is read for the path "-". It is os.Stdin if nil.
 	Stdin io.Reader
 	// Exclude reports whether a file or directory is left out.

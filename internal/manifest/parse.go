@@ -1,9 +1,9 @@
 package manifest
 
 import (
+	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,10 +13,15 @@ import (
 	"davit.dev/davit/internal/secret"
 )
 
-// Parse reads the objects in YAML or JSON text. Findings name file.
+// Parse reads the objects in YAML or JSON text. Findings name file. It decrypts nothing.
 func Parse(file string, data []byte) ([]*Object, []diag.Finding) {
-	text := newFileText(File{Path: file, Named: true}, document.Text(slices.Clone(data)))
+	text := newFileText(File{Path: file, Named: true, alone: true}, document.Text(slices.Clone(data)))
 	var batch Batch
+	if text.holdsCiphertext() {
+		// Only decrypting can fail.
+		batch, _ = text.readEncrypted(context.Background(), false)
+		return batch.Objects, batch.Findings
+	}
 	for doc := range text.documents {
 		text.read(doc, &batch)
 	}
@@ -32,18 +37,21 @@ type fileText struct {
 	suspect func() bool
 }
 
-var typeKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)^["']?(apiVersion|kind)["']?[ \t]*:|\A\s*\{\s*["']?(apiVersion|kind)["']?\s*:`)
-})
-
-var anyTypeKeys = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)\bapiVersion\b.*\bkind\b|\bkind\b.*\bapiVersion\b`)
-})
+// hasTypeKey looks for a top-level apiVersion or kind, in any case.
+func hasTypeKey(text string) bool {
+	for line := range strings.Lines(text) {
+		key, _, _ := strings.Cut(line, ":")
+		if key = strings.TrimRight(key, " "); strings.EqualFold(key, "apiVersion") || strings.EqualFold(key, "kind") {
+			return true
+		}
+	}
+	return false
+}
 
 func newFileText(file File, text string) *fileText {
 	return &fileText{
 		File: file, text: text,
-		meant:   sync.OnceValue(func() bool { return file.Named || typeKey().MatchString(text) }),
+		meant:   sync.OnceValue(func() bool { return file.alone || hasTypeKey(text) }),
 		suspect: sync.OnceValue(func() bool { return secret.Suspect(text) }),
 	}
 }
@@ -70,20 +78,32 @@ func (f *fileText) documents(yield func(document.Document) bool) {
 func (f *fileText) read(doc document.Document, batch *Batch) {
 	value, problems := doc.Value()
 	src := &source{Document: doc, file: f.Path}
-	if problems != nil {
-		// Without a parse there is no telling how deep the keys lie, so any will do.
-		if f.meant() || anyTypeKeys().MatchString(strings.ReplaceAll(doc.Text, "\x00", "")) {
-			batch.Findings = append(batch.Findings, f.unreadable(src, problems)...)
-		}
-		return
+	if problems == nil {
+		f.accept(src, value, batch)
+	} else if f.reportsSyntax(doc) {
+		batch.Findings = append(batch.Findings, f.unreadable(src, problems)...)
 	}
+}
+
+func (f *fileText) reportsSyntax(doc document.Document) bool {
+	// Without a parse there is no telling how deep the keys lie, so any will do.
+	text := strings.ReplaceAll(doc.Text, "\x00", "")
+	return f.Named || strings.Contains(text, "apiVersion") && strings.Contains(text, "kind") || f.meant()
+}
+
+func (f *fileText) takesBare() bool { return f.Kind != "" && f.Named }
+
+func (f *fileText) holdsCiphertext() bool { return strings.Contains(f.text, ciphertextPrefix) }
+
+// accept adds what a document's value holds to batch.
+func (f *fileText) accept(src *source, value any, batch *Batch) {
 	content, _ := value.(map[string]any)
 	switch {
 	case value == nil:
-	case f.Kind != "" && content != nil && !isTyped(content) && f.Named:
+	case f.takesBare() && content != nil && !isTyped(content):
 		src.bare = true
 		batch.Objects = append(batch.Objects, src.object(wrap(content, f.File), nil))
-	case !f.Named && configuresTool(content):
+	case !f.alone && configuresTool(content):
 	case isTyped(content) || isObjectList(value) || f.meant():
 		src.collect(value, nil, batch)
 	}

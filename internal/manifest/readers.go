@@ -22,6 +22,9 @@ type File struct {
 	Named bool
 	// Kind and APIVersion are the type that a bare value gets, if --kind was given.
 	Kind, APIVersion string
+
+	// alone marks the only path given, which has to be a manifest. Several may come from a glob or a hook.
+	alone bool
 }
 
 // Reader reads a format other than YAML and JSON. It is called for several

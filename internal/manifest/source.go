@@ -204,3 +204,9 @@ func (s *source) locate(path []any) place {
 	}
 	return found
 }
+
+// finding is an error at a path into a document that is not an object.
+func (s *source) finding(path []any, rule, message string) diag.Finding {
+	at := s.locate(path).Position
+	return diag.Finding{Severity: diag.Error, Position: at, Rule: rule, Message: message, Excerpt: s.excerpt(at.Line, at.Column)}
+}

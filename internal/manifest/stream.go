@@ -1,16 +1,16 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"iter"
 	"os"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -40,7 +40,7 @@ type Batch struct {
 // Stream reads as Load does and keeps nothing. It calls visit on every core at
 // once, in no set order, and stops at the first error. It returns what was passed over.
 func Stream(ctx context.Context, paths []string, options Options, visit func(Batch) error) ([]Skip, error) {
-	s := &stream{options: options, visit: visit}
+	s := &stream{options: options, visit: visit, alone: len(paths) == 1}
 	if options.Kind != "" {
 		var err error
 		if s.apiVersion, s.options.Kind, err = ownKind(options.Kind); err != nil {
@@ -65,7 +65,7 @@ func Stream(ctx context.Context, paths []string, options Options, visit func(Bat
 }
 
 // inParallel runs work on long-lived goroutines, whose stacks need to grow only once.
-func inParallel[T any](ctx context.Context, jobs func(func(int, T) bool), work func(context.Context, int, T) error) error {
+func inParallel[T any](ctx context.Context, jobs iter.Seq2[int, T], work func(context.Context, int, T) error) error {
 	type job struct {
 		index int
 		value T
@@ -75,7 +75,10 @@ func inParallel[T any](ctx context.Context, jobs func(func(int, T) bool), work f
 	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() error {
 			for j := range queue {
-				if err := cmp.Or(ctx.Err(), work(ctx, j.index, j.value)); err != nil {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := work(ctx, j.index, j.value); err != nil {
 					return err
 				}
 			}
@@ -99,6 +102,7 @@ func inParallel[T any](ctx context.Context, jobs func(func(int, T) bool), work f
 type stream struct {
 	options    Options
 	apiVersion string
+	alone      bool
 	visit      func(Batch) error
 
 	mutex   sync.Mutex
@@ -123,7 +127,15 @@ func (s *stream) emit(batch Batch) error {
 }
 
 func (s *stream) read(ctx context.Context, order int64, u unit) error {
-	file := File{Path: u.path, Named: u.named, Kind: s.options.Kind, APIVersion: s.apiVersion}
+	if u.build != nil {
+		batch, err := u.build.build(ctx, s.options)
+		if err != nil {
+			return err
+		}
+		batch.Root, batch.Order = u.path, order
+		return s.emit(batch)
+	}
+	file := File{Path: u.path, Named: u.named, Kind: s.options.Kind, APIVersion: s.apiVersion, alone: u.named && s.alone || u.path == "-"}
 	if reader := readers[extension(u.path)]; reader != nil {
 		objects, findings, err := reader(ctx, file)
 		if errors.Is(err, ErrNotManifest) {
@@ -151,26 +163,34 @@ func (s *stream) read(ctx context.Context, order int64, u unit) error {
 }
 
 func (s *stream) readText(ctx context.Context, order int64, text *fileText) error {
-	var once sync.Once
-	empty := true
+	var hasContent atomic.Bool
+	deliver := func(batch Batch) error {
+		if len(batch.Objects)+len(batch.Findings) == 0 {
+			return nil
+		}
+		hasContent.Store(true)
+		return s.emit(batch)
+	}
 	readPart := func(_ context.Context, i int, docs []document.Document) error {
 		batch := Batch{Order: order + int64(i), Objects: make([]*Object, 0, len(docs))}
 		for _, doc := range docs {
 			text.read(doc, &batch)
 		}
-		if len(batch.Objects)+len(batch.Findings) == 0 {
-			return nil
-		}
-		once.Do(func() { empty = false })
-		return s.emit(batch)
+		return deliver(batch)
 	}
 	var err error
-	if len(text.text) <= partBytes {
+	if text.holdsCiphertext() {
+		var batch Batch
+		if batch, err = text.readEncrypted(ctx, s.options.Decrypt); err == nil {
+			batch.Order = order
+			err = deliver(batch)
+		}
+	} else if len(text.text) <= partBytes {
 		err = readPart(ctx, 0, slices.Collect(document.Split(text.text)))
 	} else {
 		err = inParallel(ctx, text.parts, readPart)
 	}
-	if empty {
+	if !hasContent.Load() {
 		s.skip(text.Path, notManifest)
 	}
 	return err
@@ -194,63 +214,4 @@ func (f *fileText) parts(yield func(int, []document.Document) bool) {
 
 func fileError(path, rule, message, fix string) diag.Finding {
 	return diag.Finding{Severity: diag.Error, Position: diag.Position{File: path}, Rule: rule, Message: message, Fix: fix}
-}
-
-var errTooLarge = errors.New("the file is larger than the limit of 256 MiB")
-
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return readAll(file)
-}
-
-func readAll(reader io.Reader) ([]byte, error) {
-	var data []byte
-	var err error
-	limited := io.LimitReader(reader, MaxFileBytes+1)
-	if size := regularSize(reader); size > MaxFileBytes {
-		return nil, errTooLarge
-	} else if size > 0 {
-		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-		_, err = buffer.ReadFrom(limited)
-		data = buffer.Bytes()
-	} else {
-		data, err = io.ReadAll(limited)
-	}
-	if len(data) > MaxFileBytes {
-		return nil, errTooLarge
-	}
-	return data, err
-}
-
-func regularSize(reader io.Reader) int64 {
-	if file, isFile := reader.(*os.File); isFile {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size()
-		}
-	}
-	return 0
-}
-
-// readStdin gives up on a pipe or a terminal that stays open after Ctrl-C.
-func readStdin(ctx context.Context, stdin io.Reader) ([]byte, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = readAll(stdin)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if err != nil && !errors.Is(err, errTooLarge) {
-			err = fmt.Errorf("read standard input: %w", err)
-		}
-		return data, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

@@ -1,0 +1,118 @@
+package manifest
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/secret"
+)
+
+// builder reads a kustomization's inputs first, so that their faults get
+// positions and the limits hold, and then has kustomize build from what it read.
+type builder struct {
+	filesys.FileSystem
+	options Options
+
+	texts    map[string]string // by real path
+	sources  *sources
+	secrets  []string
+	findings []diag.Finding
+}
+
+// ReadFile gives kustomize a file as UTF-8, and decrypted.
+func (b *builder) ReadFile(path string) ([]byte, error) {
+	if text, known := b.texts[path]; known {
+		return []byte(text), nil
+	}
+	return b.FileSystem.ReadFile(path)
+}
+
+func (k *kustomization) build(ctx context.Context, options Options) (Batch, error) {
+	b := &builder{FileSystem: filesys.MakeFsOnDisk(), options: options, texts: map[string]string{}, sources: &sources{root: k}}
+	for _, layer := range k.reach() {
+		if err := b.readLayer(ctx, layer); err != nil {
+			return Batch{}, err
+		}
+	}
+	if diag.HasErrors(b.findings) {
+		return Batch{Findings: b.findings}, nil
+	}
+	built, err := b.run(k.real)
+	if err != nil {
+		message := secret.NewRedactor(b.secrets...).Redact(err.Error())
+		message = strings.ReplaceAll(message, realPath(".")+string(filepath.Separator), "")
+		return Batch{Findings: append(b.findings, k.buildFault(message))}, nil
+	}
+	batch := Batch{Findings: b.findings}
+	for _, content := range built {
+		object := b.sources.object(content)
+		if options.Decrypt && ciphertextPaths(content) != nil {
+			return Batch{}, fmt.Errorf("%s: %s holds SOPS ciphertext, which is never applied", k.file, object)
+		}
+		if faults := identityFaults(object); faults != nil {
+			batch.Findings = append(batch.Findings, faults...)
+		} else {
+			batch.Objects = append(batch.Objects, object)
+		}
+	}
+	return batch, nil
+}
+
+// buildFault places kustomize's error at the setting that it names, if it names one.
+func (k *kustomization) buildFault(message string) diag.Finding {
+	for _, layer := range k.reach() {
+		if layer.content["helmCharts"] != nil && strings.Contains(message, "--enable-helm") {
+			fault := layer.source.finding([]any{"helmCharts"}, "kustomize", "davit does not run Helm")
+			fault.Fix = "kustomize build --enable-helm DIR | davit check -"
+			return fault
+		}
+		for key := range layer.content {
+			if strings.Contains(message, fmt.Sprintf("unknown field %q", key)) {
+				return layer.source.finding([]any{key}, "kustomize", fmt.Sprintf("a kustomization has no field %q", key))
+			}
+		}
+	}
+	fault := fileError(k.file, "kustomize", message, "")
+	fault.Line, fault.Column = 1, 1
+	return fault
+}
+
+// Kustomize keeps its schema in package variables.
+var kustomizeMutex sync.Mutex
+
+func (b *builder) run(dir string) (built []map[string]any, err error) {
+	kustomizeMutex.Lock()
+	defer kustomizeMutex.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("kustomize failed on this input: %v", cause)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified // as kubectl and kustomize's own command have it
+	resources, err := krusty.MakeKustomizer(options).Run(b, dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, resource := range resources.Resources() {
+		data, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		value, problems := document.Document{Text: string(data), JSON: true}.Value()
+		if problems != nil {
+			return nil, fmt.Errorf("%s: %s", resource.CurId(), problems[0].Message)
+		}
+		content, _ := value.(map[string]any)
+		built = append(built, content)
+	}
+	return built, nil
+}

@@ -1,0 +1,272 @@
+package manifest
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/secret"
+)
+
+// sources holds what a kustomization was built from, outermost first. Kustomize
+// keeps no places, so a field is traced to whichever source has its value.
+type sources struct {
+	root      *kustomization
+	resources map[string][]*Object // by kind
+	patches   []patch
+	settings  []*kustomization
+}
+
+// patch is a strategic merge patch or a list of JSON patch operations.
+type patch struct {
+	source     *source
+	merged     *Object
+	operations []any
+}
+
+func (s *sources) addResource(o *Object) {
+	if s.resources == nil {
+		s.resources = map[string][]*Object{}
+	}
+	s.resources[o.Kind()] = append(s.resources[o.Kind()], o)
+}
+
+// addSettings notes a kustomization, and each of its generators as the object that it makes.
+func (s *sources) addSettings(k *kustomization) {
+	s.settings = append(s.settings, k)
+	for key, kind := range map[string]string{"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"} {
+		for i, generator := range listAt(k.content, key) {
+			if generator, isMap := generator.(map[string]any); isMap {
+				s.addResource(k.source.object(map[string]any{"kind": kind, "metadata": generator}, []any{key, i}))
+			}
+		}
+	}
+}
+
+// object gives built content its places.
+func (s *sources) object(content map[string]any) *Object {
+	o := New(content, diag.Position{File: s.root.file, Line: 1, Column: 1})
+	from := &kustomized{sources: s, resource: closest(s.resources[o.Kind()], o)}
+	o.origin = from
+	contributors := []*Object{from.resource}
+	for _, p := range s.patches {
+		if p.merged != nil && p.merged.sops != nil && p.merged.Kind() == o.Kind() && strings.Contains(o.Name(), p.merged.Name()) {
+			contributors = append(contributors, p.merged)
+		}
+	}
+	for _, c := range contributors {
+		if c != nil && c.sops != nil {
+			o.sops = cmp.Or(o.sops, &sopsValues{})
+			o.sops.paths, o.sops.plain = append(o.sops.paths, c.sops.paths...), append(o.sops.plain, c.sops.plain...)
+			o.Encrypted = o.Encrypted || c.Encrypted
+		}
+	}
+	if from.resource != nil {
+		o.Position = from.resource.Position
+	}
+	return o
+}
+
+// closest picks the resource that built was made from. Its name may have gained a prefix and a suffix.
+func closest(resources []*Object, built *Object) *Object {
+	var best *Object
+	bestScore, name := -1, built.Name()
+	for _, r := range resources {
+		if !strings.Contains(name, r.Name()) {
+			continue
+		}
+		if score := shared(r.Content, built.Content)<<10 + len(r.Name()); score > bestScore {
+			best, bestScore = r, score
+		}
+	}
+	return best
+}
+
+// shared counts the values that a and b have at the same path.
+func shared(a, b any) (count int) {
+	switch a := a.(type) {
+	case map[string]any:
+		other, _ := b.(map[string]any)
+		for key, value := range a {
+			count += shared(value, other[key])
+		}
+	case []any:
+		other, _ := b.([]any)
+		for i := range min(len(a), len(other)) {
+			count += shared(a[i], other[i])
+		}
+	default:
+		if a == b {
+			return 1
+		}
+	}
+	return count
+}
+
+// kustomized is the origin of an object that kustomize built.
+type kustomized struct {
+	sources  *sources
+	resource *Object // nil for one from a remote base or a plugin
+}
+
+func (k *kustomized) locate(o *Object, path []any) place {
+	var inResource place
+	if k.resource != nil {
+		translated, value, whole := translate(o.Content, k.resource.Content, path)
+		inResource = k.resource.place(translated)
+		if built, _ := valueAt(o.Content, path); whole && (isCollection(built) || built == value) {
+			return inResource
+		}
+	}
+	found := k.inPatches(o, path)
+	if found.File == "" {
+		found = k.inSettings(o, path)
+	}
+	if found.File == "" {
+		inResource.key, inResource.value = nil, nil
+		return inResource
+	}
+	if len(secret.Paths(o.Content)) > 0 {
+		// A patch need not say that it is for a Secret, so its lines cannot be masked.
+		found.source = nil
+	}
+	return found
+}
+
+func isCollection(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return true
+	}
+	return false
+}
+
+// inPatches prefers a patch that names the object, since one with a target may name anything.
+func (k *kustomized) inPatches(o *Object, path []any) (found place) {
+	built, _ := valueAt(o.Content, path)
+	gives := func(from, candidate any, path []any) ([]any, bool) {
+		translated, value, whole := translate(from, candidate, path)
+		return translated, whole && (isCollection(built) && isCollection(value) || reflect.DeepEqual(built, value))
+	}
+	for _, p := range k.sources.patches {
+		if p.merged != nil && p.merged.Kind() == o.Kind() {
+			if translated, ok := gives(o.Content, p.merged.Content, path); ok && strings.Contains(o.Name(), p.merged.Name()) {
+				return p.merged.place(translated)
+			} else if ok && found.File == "" {
+				found = p.merged.place(translated)
+			}
+		}
+		for i, operation := range slices.Backward(p.operations) {
+			operation, _ := operation.(map[string]any)
+			steps, leads := pointerLeadsTo(stringAt(operation, "path"), path)
+			from, _ := valueAt(o.Content, path[:steps])
+			if translated, ok := gives(from, operation["value"], path[steps:]); leads && ok && found.File == "" {
+				found = p.source.locate(append([]any{i, "value"}, translated...))
+			}
+		}
+	}
+	return found
+}
+
+// pointerLeadsTo reports whether a JSON pointer is the start of path. Indexes are not compared, since patches shift them.
+func pointerLeadsTo(pointer string, path []any) (steps int, leads bool) {
+	parts := strings.Split(pointer, "/")[1:]
+	if len(parts) == 0 || len(parts) > len(path) {
+		return 0, false
+	}
+	for i, part := range parts {
+		if _, isIndex := path[i].(int); isIndex {
+			if _, err := strconv.Atoi(part); err != nil && part != "-" {
+				return 0, false
+			}
+		} else if path[i] != strings.NewReplacer("~1", "/", "~0", "~").Replace(part) {
+			return 0, false
+		}
+	}
+	return len(parts), true
+}
+
+// inSettings finds a value that a kustomization's own transformers set.
+func (k *kustomized) inSettings(o *Object, path []any) (found place) {
+	if len(path) < 2 {
+		return found
+	}
+	built, _ := valueAt(o.Content, path)
+	text := scalarText(built)
+	last, _ := path[len(path)-1].(string)
+	candidates := [][]string{{"commonLabels", last}, {"labels", "pairs", last}, {"commonAnnotations", last}}
+	switch last {
+	case "namespace":
+		candidates = [][]string{{"namespace"}}
+	case "name":
+		candidates = append(candidates, []string{"namePrefix"}, []string{"nameSuffix"})
+	case "image":
+		candidates = [][]string{{"images", "newTag"}, {"images", "newName"}, {"images", "digest"}}
+	}
+	// A name that was wrong before it got its prefix is the resource's fault.
+	blameAffix := k.resource == nil || k.resource.Name() == strings.Trim(k.resource.Name(), "-") && !strings.ContainsFunc(k.resource.Name(), outsideNames)
+	for _, settings := range k.sources.settings {
+		for _, keys := range candidates {
+			eachString(settings.content, nil, keys, func(at []any, value string) {
+				partly := last == "image" || strings.HasPrefix(keys[0], "name") && last == "name" && blameAffix
+				if found.File == "" && (value == text || partly && strings.Contains(text, value)) {
+					found = settings.source.locate(at)
+				}
+			})
+		}
+		for i, entry := range listAt(settings.content, "replicas") {
+			if entry, _ := entry.(map[string]any); found.File == "" && last == "replicas" && text != "" && scalarText(entry["count"]) == text {
+				found = settings.source.locate([]any{"replicas", i, "count"})
+			}
+		}
+	}
+	return found
+}
+
+func outsideNames(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' }
+
+// translate follows a path of built through source, whose lists may be in
+// another order. It returns the path in source, and the value there if all of it exists.
+func translate(built, source any, path []any) (translated []any, value any, whole bool) {
+	for _, step := range path {
+		built, _ = valueAt(built, []any{step})
+		if index, isIndex := step.(int); isIndex {
+			items, _ := source.([]any)
+			if step = matchingItem(items, built, index); step == -1 {
+				return translated, nil, false
+			}
+		}
+		var steps int
+		if source, steps = valueAt(source, []any{step}); steps == 0 {
+			return translated, nil, false
+		}
+		translated = append(translated, step)
+	}
+	return translated, source, true
+}
+
+// matchingItem finds an item by the keys that Kubernetes merges lists on, and failing those by its index.
+func matchingItem(items []any, item any, index int) int {
+	entries, _ := item.(map[string]any)
+	for _, key := range []string{"mountPath", "containerPort", "port", "name", "ip", "topologyKey"} {
+		want := entries[key]
+		if want == nil || isCollection(want) {
+			continue
+		}
+		same := func(candidate any) bool { value, _ := valueAt(candidate, []any{key}); return value == want }
+		if index < len(items) && same(items[index]) {
+			return index
+		}
+		// A name that refers to another object may have gained a prefix or a hash.
+		if found := slices.IndexFunc(items, same); found >= 0 || key != "name" || len(entries) > 1 {
+			return found
+		}
+	}
+	if index >= len(items) {
+		return -1
+	}
+	return index
+}
