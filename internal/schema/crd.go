@@ -51,6 +51,7 @@ func (r *reader) kinds(content map[string]any, source diag.Position) []*Kind {
 		Name: r.name(".names.kind", names["kind"], func(kind string) []string {
 			return validation.IsDNS1035Label(strings.ToLower(kind))
 		}),
+		ListName:   r.text(names["listKind"]),
 		Namespaced: spec["scope"] != "Cluster",
 		Source:     source,
 	}

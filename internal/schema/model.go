@@ -15,8 +15,10 @@ import (
 type Kind struct {
 	// Group is empty for the core group.
 	Group, Version, Name string
-	Namespaced           bool
-	Builtin              bool
+	// ListName is the kind of a list of these, where a CRD states it.
+	ListName   string
+	Namespaced bool
+	Builtin    bool
 	// Deprecation is the warning of a deprecated version, else empty.
 	Deprecation string
 	// Source is where the CRD was read; it is zero for a built-in kind.
@@ -157,3 +159,11 @@ func (t *Type) HasLogic() bool {
 
 // ShortID is the last part of ID, as in "EnvVar".
 func (t *Type) ShortID() string { return t.ID[strings.LastIndexByte(t.ID, '.')+1:] }
+
+// String is the shape's name in JSON Schema, where it has one.
+func (s Shape) String() string {
+	return [...]string{
+		Any: "any", Object: "object", Map: "object", Array: "array", String: "string", Integer: "integer",
+		Number: "number", Boolean: "boolean", IntOrString: "int-or-string", Quantity: "quantity",
+	}[s]
+}

@@ -70,7 +70,9 @@ func completeResource(t *Type) {
 	}
 	t.Required = slices.Compact(slices.Sorted(slices.Values(t.Required)))
 
-	metadata := Field{Name: "metadata", Description: "Standard object's metadata.", Type: ObjectMeta()}
+	metadata := Field{Name: "metadata", Type: ObjectMeta()}
+	metadata.Description = "Standard object's metadata.\n\n" +
+		"More info: <https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata>."
 	metadata.Required = slices.Contains(t.Required, "metadata")
 	if declared := t.Field("metadata"); declared != nil {
 		if limits := metadataLimits(declared.Type); limits != nil {
