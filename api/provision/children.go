@@ -140,6 +140,8 @@ type Guest struct {
 	Hardened     bool     `json:"hardened"`
 	// Recreate is the user's consent to replace a root disk of another image.
 	Recreate bool `json:"recreate,omitempty"`
+	// Version is the deployment's, so that a new one starts a stopped VM.
+	Version string `json:"version"`
 }
 
 // Instance is one replica of one revision of a container.
@@ -167,6 +169,8 @@ type Bind struct {
 	Source   string `json:"source"`
 	Target   string `json:"target"`
 	Readonly bool   `json:"readonly,omitempty"`
+	// Mounted says that Source is empty until a volume is mounted there.
+	Mounted  bool   `json:"mounted,omitempty"`
 	Snapshot string `json:"snapshot,omitempty"`
 }
 

@@ -40,6 +40,9 @@ const (
 	AnnotationUntyped = Group + "/untyped"
 )
 
+// AnnotationAbandon, when "true" on a Host, lets its children go without anything being removed from it.
+const AnnotationAbandon = Group + "/abandon"
+
 // Decode reads the JSON-like value of an unstructured object's field into a typed one.
 func Decode[T any](value any) (T, error) {
 	var typed T

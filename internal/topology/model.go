@@ -41,14 +41,6 @@ func Errors(found []Problem) []string {
 	return lines
 }
 
-// Surroundings are the other objects of a deployment's namespace, by name. Any may be missing.
-type Surroundings struct {
-	// Policy is nil for the default one.
-	Policy          *provision.Policy
-	Hosts           map[string]provision.Host
-	NetworkPolicies map[string]provision.NetworkPolicy
-}
-
 // Model is a deployment with its names resolved. Only one without errors can be planned.
 type Model struct {
 	provision.Deployment

@@ -20,7 +20,7 @@ const defaultVolumeGB = 10
 func (p *planner) planVM(vm *provision.VM) {
 	child := p.child(vm.Name, "davit-"+p.Owner+"-"+vm.Name, vm.ParentVM)
 	guest := &provision.Guest{
-		Config: *vm, Hardened: p.Policy.EnableSecurityHardening, DNS: vm.DNS,
+		Config: *vm, Hardened: p.Policy.EnableSecurityHardening, DNS: vm.DNS, Version: p.Version,
 		Recreate: slices.Contains(p.consent, vm.Name+"="+vm.Image()),
 	}
 	child.VM = guest
@@ -121,6 +121,7 @@ func (p *planner) instances(c *provision.Container) []Child {
 		template.Binds = append(template.Binds, provision.Bind{
 			Source: p.children[ref].Volume.MountPoint, Target: path.Clean(cmp.Or(mount.MountPath, v.MountPath)),
 			Readonly: v.Readonly || mount.Readonly == "true", Snapshot: v.FromSnapshot,
+			Mounted: v.Type != "host" || p.vms[c.ParentVM] != nil,
 		})
 	}
 	template.Revision = p.revision(template, networks)

@@ -1,0 +1,67 @@
+package vms
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"davit.dev/davit/internal/provision/driver"
+	"davit.dev/davit/internal/provision/hosts"
+	"davit.dev/davit/internal/provision/shell"
+)
+
+const (
+	bootTimeout     = 15 * time.Minute
+	consoleInterval = 5 * time.Second
+	consoleLines    = 8
+)
+
+// awaitGuest reports whether the guest answers, and else what its console last showed.
+func awaitGuest(ctx context.Context, job *driver.Job, script shell.Script, kvm bool) driver.Report {
+	memory, route := job.Memory, hosts.Into(job.Child)
+	if memory.Started.IsZero() {
+		memory.Started = time.Now()
+	}
+	facts := map[string]string{"accelerator": "kvm", "address": route[len(route)-1].Address.String()}
+	how := "KVM"
+	if !kvm {
+		facts["accelerator"], how = "emulation", "emulated, as "+job.Parent.Machine()+" has no KVM"
+	}
+
+	// Knocking here, and not once a pass, spares a round of libvirt calls between knocks.
+	var err error
+	for until := time.Now().Add(consoleInterval); ; time.Sleep(200 * time.Millisecond) {
+		var guest shell.Machine
+		if guest, err = job.Pool.Machine(ctx, job.Host, job.Deployment, route); err == nil {
+			err = guest.Exec(ctx, "true", nil, io.Discard, io.Discard)
+		}
+		if err == nil {
+			memory.Started = time.Now()
+			return driver.Report{Reason: driver.Ready, Message: fmt.Sprintf("running at %s (%s)", facts["address"], how), Facts: facts}
+		}
+		if job.Working || job.Changed || ctx.Err() != nil || time.Now().After(until) {
+			break
+		}
+	}
+
+	report := driver.Report{Reason: driver.Starting, Message: fmt.Sprintf("booting (%s)", how), Again: time.Millisecond, Facts: facts}
+	if errors.As(err, new(*shell.RefusedError)) {
+		report.Message += "; " + err.Error() + ", as before cloud-init has run"
+	}
+	console, _ := script.Run(ctx, job.Machine, "console") // the report stands without it
+	shown := ansi.Strip(console["console"])
+	hopeless := strings.Contains(shown, "Kernel panic") || strings.Contains(shown, "No bootable device")
+	if hopeless || time.Since(memory.Started) > bootTimeout {
+		report.Reason, report.Message, report.Again = driver.Stalled, "the guest does not boot: "+err.Error(), 0
+	}
+	lines := strings.FieldsFunc(shown, func(r rune) bool { return r == '\n' })
+	if len(lines) > 0 && (report.Reason == driver.Stalled || time.Since(memory.Started) > time.Minute) {
+		report.Message += "; its console ends:\n" + strings.Join(lines[max(0, len(lines)-consoleLines):], "\n")
+	}
+	return report
+}

@@ -1,0 +1,134 @@
+package vms
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"strings"
+
+	"libvirt.org/go/libvirtxml"
+
+	"davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/topology"
+)
+
+// mark starts the description of each domain that an owner has made.
+func mark(owner string) string { return "davit " + owner + " " }
+
+// newDomain describes a VM. Its description changes with anything that takes a restart.
+func newDomain(child *provision.Child, bridges []string, kvm bool, instanceID string) (*libvirtxml.Domain, error) {
+	guest, config := child.VM, child.VM.Config
+	files := path.Join(topology.StateDir, child.Owner)
+	home := path.Join(files, "vms", child.Name)
+	id := sha256.Sum256([]byte(child.ID))
+	devices := &libvirtxml.DomainDeviceList{
+		Serials:     []libvirtxml.DomainSerial{{Source: &libvirtxml.DomainChardevSource{File: &libvirtxml.DomainChardevSourceFile{Path: path.Join(home, "console.log")}}}},
+		RNGs:        []libvirtxml.DomainRNG{{Model: "virtio", Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}}}},
+		Controllers: []libvirtxml.DomainController{{Type: "usb", Model: "none"}},
+		MemBalloon:  &libvirtxml.DomainMemBalloon{Model: "none"},
+		Panics:      []libvirtxml.DomainPanic{{Model: "isa"}},
+	}
+	domain := &libvirtxml.Domain{
+		Type: "qemu", Name: child.ID, UUID: fmt.Sprintf("%x", id[:16]),
+		VCPU:   &libvirtxml.DomainVCPU{Value: uint(config.CPU)},
+		Memory: &libvirtxml.DomainMemory{Value: uint(config.MemoryMB) << 10, Unit: "KiB"},
+		OS: &libvirtxml.DomainOS{
+			Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: "x86_64"}, BIOS: &libvirtxml.DomainBIOS{UseSerial: "yes"},
+		},
+		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{}},
+		// The oldest model that today's distributions run on is the quickest to emulate.
+		CPU:     &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: "Nehalem"}},
+		OnCrash: "destroy", Devices: devices,
+	}
+	if kvm {
+		domain.Type, domain.CPU = "kvm", &libvirtxml.DomainCPU{Mode: "host-passthrough"}
+		if !config.NestedVirt {
+			domain.CPU.Features = []libvirtxml.DomainCPUFeature{{Policy: "disable", Name: "vmx"}, {Policy: "disable", Name: "svm"}}
+		}
+	}
+
+	addDisk(devices, path.Join(home, "root.qcow2"), "qcow2", "root").Boot = &libvirtxml.DomainDeviceBoot{Order: 1}
+	for i := range config.ExtraDisks {
+		number := topology.DiskID(&config, i)
+		addDisk(devices, path.Join(files, "disks", fmt.Sprintf("%s.%d.qcow2", child.Name, number)), "qcow2", fmt.Sprintf("extra-%d", number))
+	}
+	for _, volume := range guest.Attachments {
+		if volume.Directory != "" {
+			addShare(devices, volume.Directory, volume.ID, volume.Readonly)
+			continue
+		}
+		image := path.Join(files, "volumes", volume.ID+".img")
+		disk := addDisk(devices, image, "raw", volume.ID)
+		if len(child.Parent.VMs) > 0 {
+			disk.Source = &libvirtxml.DomainDiskSource{Block: &libvirtxml.DomainDiskSourceBlock{Dev: image}}
+		}
+		if volume.Readonly {
+			disk.ReadOnly = &libvirtxml.DomainDiskReadOnly{}
+		}
+		if volume.IOPS+volume.ThroughputMbps > 0 {
+			disk.IOTune = &libvirtxml.DomainDiskIOTune{TotalIopsSec: uint64(volume.IOPS), TotalBytesSec: uint64(volume.ThroughputMbps) * 125_000}
+		}
+	}
+	addDisk(devices, path.Join(home, "seed.iso"), "raw", "cidata").ReadOnly = &libvirtxml.DomainDiskReadOnly{}
+	if len(guest.NestedImages) > 0 {
+		addShare(devices, path.Join(topology.StateDir, "images"), "davit-images", true)
+	}
+	for i, link := range guest.Links {
+		devices.Interfaces = append(devices.Interfaces, newInterface(link, bridges[i]))
+	}
+
+	xml, err := domain.Marshal()
+	unseen := fmt.Sprint(instanceID, config.Image(), config.DiskGB, config.ExtraDisks, guest.Attachments, guest.Links, guest.DNS)
+	domain.Description = fmt.Sprintf("%s%.8x", mark(child.Owner), sha256.Sum256([]byte(xml+unseen)))
+	return domain, err
+}
+
+func addDisk(devices *libvirtxml.DomainDeviceList, file, format, serial string) *libvirtxml.DomainDisk {
+	const letters = 26
+	index := len(devices.Disks)
+	name := string(rune('a' + index%letters))
+	if index >= letters {
+		name = string(rune('a'+index/letters-1)) + name
+	}
+	devices.Disks = append(devices.Disks, libvirtxml.DomainDisk{
+		Device: "disk", Serial: serial, Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: format},
+		Source: &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: file}},
+		Target: &libvirtxml.DomainDiskTarget{Dev: "vd" + name, Bus: "virtio"},
+	})
+	return &devices.Disks[index]
+}
+
+func addShare(devices *libvirtxml.DomainDeviceList, directory, tag string, readonly bool) {
+	share := libvirtxml.DomainFilesystem{
+		AccessMode: "squash", Target: &libvirtxml.DomainFilesystemTarget{Dir: tag},
+		Source: &libvirtxml.DomainFilesystemSource{Mount: &libvirtxml.DomainFilesystemSourceMount{Dir: directory}},
+	}
+	if readonly {
+		share.ReadOnly = &libvirtxml.DomainFilesystemReadOnly{}
+	}
+	devices.Filesystems = append(devices.Filesystems, share)
+}
+
+func newInterface(link provision.Link, bridge string) libvirtxml.DomainInterface {
+	device := libvirtxml.DomainInterface{
+		MAC: &libvirtxml.DomainInterfaceMAC{Address: link.MAC}, Model: &libvirtxml.DomainInterfaceModel{Type: "virtio"},
+		Source: &libvirtxml.DomainInterfaceSource{Bridge: &libvirtxml.DomainInterfaceSourceBridge{Bridge: bridge}},
+		Target: &libvirtxml.DomainInterfaceTarget{Dev: link.Port}, ROM: &libvirtxml.DomainROM{Enabled: "no"},
+	}
+	if link.BandwidthMbps > 0 {
+		// What the guest receives is shaped on its tap, as for a container. libvirt counts in kilobytes.
+		device.Bandwidth = &libvirtxml.DomainInterfaceBandwidth{Outbound: &libvirtxml.DomainInterfaceBandwidthParams{Average: new(link.BandwidthMbps * 125)}}
+	}
+	return device
+}
+
+// matches also notices the commonest changes by hand, which leave the description as it was.
+func matches(defined, wanted *libvirtxml.Domain) bool {
+	return defined.Description == wanted.Description && defined.VCPU != nil && defined.Memory != nil && defined.Devices != nil &&
+		defined.VCPU.Value == wanted.VCPU.Value && defined.VCPU.Current == 0 && defined.Memory.Value == wanted.Memory.Value &&
+		len(defined.Devices.Disks) == len(wanted.Devices.Disks) && len(defined.Devices.Interfaces) == len(wanted.Devices.Interfaces)
+}
+
+func ours(defined *libvirtxml.Domain, owner string) bool {
+	return strings.HasPrefix(defined.Description, mark(owner))
+}

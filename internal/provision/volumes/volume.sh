@@ -1,0 +1,169 @@
+# A local volume is an ext4 image labelled $id on the host, and a link to its device in a VM.
+files=$dir/volumes
+image=$files/$id.img
+
+ensure() {
+	own_dir "$files"
+	case $type$in_vm in
+	local) make_image ;;
+	local1) find_device ;;
+	host) make_directory; return ;;
+	esac
+	# The record is the mount point, and then what was mounted there.
+	first_line "$files/$id.mount"
+	[ -z "$line" ] || holds "$files/$id.mount" "$point$newline$config" || unmount
+	[ -n "$point" ] || return 0
+	if ! mounted "$point"; then
+		# A FUSE mount whose program has died is neither mounted nor free.
+		[ "$type" != cloud ] || umount -l "$point" 2>/dev/null || :
+		case $point in "$dir"/*) own_dir "$point" ;; *) mkdir -p "$point" ;; esac
+		"mount_$type"
+	fi
+	store "$files/$id.mount" "$point$newline$config"
+	[ -z "$changed" ] || [ "$access" = ro ] || adjust
+	keep_for_boot 2
+}
+
+adjust() {
+	case $type in
+	local)
+		chmod "$mode" "$point"
+		device=$(findmnt -n -o SOURCE --mountpoint "$point")
+		[ -n "$in_vm" ] || losetup -c "$device"
+		[ $(($(stat -f -c '%b * %S' "$point") * 10 / 9)) -ge "$bytes" ] || { need resize2fs; resize2fs "$device" >&2; }
+		;;
+	nfs) [ "$mode" = 755 ] || chmod "$mode" "$point" || refuse "the server does not let davit enforce mount_mode" ;;
+	esac
+}
+
+make_image() {
+	if [ -z "$snapshot" ]; then
+		[ ! -e "$files/$id.restored" ] || rm "$files/$id.restored"
+	elif ! holds "$files/$id.restored" "$snapshot"; then
+		restore
+	fi
+	if [ ! -e "$image" ]; then
+		need mkfs.ext4
+		rm -f "$image.new"
+		(umask 077 && truncate -s "$bytes" "$image.new")
+		mkfs.ext4 -q -L "$id" -m 0 -E lazy_journal_init=1 "$image.new"
+		mv "$image.new" "$image"
+	elif [ -n "$changed" ]; then
+		size=$(stat -c %s "$image")
+		[ "$size" -le "$bytes" ] || refuse "size_gb: the volume $name has $((size >> 30)) GiB, and is never shrunk"
+		[ "$size" = "$bytes" ] || truncate -s "$bytes" "$image"
+	fi
+}
+
+# Whoever still has the old image open keeps it, under another name, until they restart.
+restore() {
+	[ -n "$archive" ] || fail "the VolumeSnapshot $snapshot is not ready"
+	[ -f "$archive" ] || refuse "the snapshot $snapshot is not on $machine"
+	sum=$(sha256sum <"$archive")
+	[ "${sum%% *}" = "$checksum" ] || refuse "the snapshot $snapshot is damaged: its SHA-256 is ${sum%% *}, not $checksum"
+	rm -rf "$files/$id.restoring"
+	mkdir -m 700 "$files/$id.restoring"
+	tar -xf "$archive" -C "$files/$id.restoring"
+	mv "$files/$id.restoring"/* "$image.new"
+	rmdir "$files/$id.restoring"
+	[ "$(stat -c %s "$image.new")" -le "$bytes" ] || refuse "size_gb: the snapshot $snapshot is of a larger volume"
+	# Replaying a journal later would bring the old label back.
+	e2fsck -p "$image.new" >&2 || [ $? = 1 ]
+	e2label "$image.new" "$id"
+	unmount
+	[ ! -e "$image" ] || mv "$image" "$files/$id.before-restore-$(date -u +%Y%m%dT%H%M%SZ)"
+	mv "$image.new" "$image"
+	store "$files/$id.restored" "$snapshot"
+	changed=1
+}
+
+# Devices may have other names after each boot.
+find_device() {
+	for serial in /sys/block/vd*/serial; do
+		first_line "$serial"
+		[ "$line" = "$id" ] || continue
+		device=${serial#/sys/block/}
+		[ "$image" -ef "/dev/${device%/*}" ] || ln -sfn "/dev/${device%/*}" "$image"
+		keep_for_boot 2
+		return
+	done
+	fail "$machine does not have the disk of $name"
+}
+
+make_directory() {
+	if [ ! -e "$point" ]; then
+		store "$files/$id.made" "$point"
+		mkdir -p "$point"
+	fi
+	[ -d "$point" ] || refuse "path: $point on $machine is not a directory"
+	if holds "$files/$id.made" "$point"; then
+		[ -z "$changed" ] || chmod "$mode" "$point"
+	elif [ "$mode" != 755 ] && [ "$((0$(stat -c %a "$point")))" != "$((0$mode))" ]; then
+		refuse "mount_mode: $point has the mode $(stat -c %a "$point"), and davit changes only a directory that it made"
+	fi
+}
+
+mount_local() {
+	options=$access
+	[ "$access" = rw ] || options=ro,noload
+	if [ -z "$in_vm" ]; then
+		options=$options,loop
+		# QEMU locks the images that it has open.
+		! grep -q ":$(stat -c %i "$image") " /proc/locks || [ "$access" = ro ] || fail "a VM still holds the disk of $name"
+	fi
+	mount -t ext4 -o "$options" "$image" "$point"
+}
+
+mount_host() {
+	mount -t 9p -o "trans=virtio,version=9p2000.L,$access" "$id" "$point" || fail "$machine cannot mount a host volume: it needs 9p in its kernel"
+}
+
+mount_nfs() {
+	need mount.nfs
+	mount -t nfs -o "$access,retry=0" -- "$source" "$point"
+}
+
+mount_cifs() {
+	need mount.cifs
+	login=guest
+	[ -z "$credentials" ] || { store "$files/$id.login" "$credentials"; login=credentials=$files/$id.login; }
+	mount -t cifs -o "$access,$login,dir_mode=0$mode" -- "$source" "$point"
+}
+
+mount_cloud() {
+	need rclone
+	store "$files/$id.login" "$credentials"
+	rclone lsf --config "$files/$id.login" --max-depth 1 --retries 1 --low-level-retries 1 --contimeout 10s --timeout 20s "$source" >/dev/null
+	own_dir "$files/$id.cache"
+	[ "$access" = rw ] && limits= || limits=--read-only
+	[ "$iops" = 0 ] || limits="$limits --tpslimit $iops"
+	[ "$mbps" = 0 ] || limits="$limits --bwlimit $((mbps * 125000))B"
+	rclone mount --config "$files/$id.login" --daemon --allow-other --umask 0 --dir-perms "0$mode" --file-perms 0644 \
+		--cache-dir "$files/$id.cache" --vfs-cache-mode writes --vfs-write-back 1s --dir-cache-time 10s $limits "$source" "$point" >"$run/$id.log" 2>&1 ||
+		fail "rclone cannot mount $name: $(tail -n 3 "$run/$id.log")"
+}
+
+unmount() {
+	first_line "$files/$id.mount"
+	[ -n "$line" ] || return 0
+	old=$line
+	if [ -d "$files/$id.cache" ] && mounted "$old" && grep -rqs '"Dirty": true' "$files/$id.cache/vfsMeta"; then
+		fail "rclone is still uploading what was written to $name"
+	fi
+	! mounted "$old" || umount "$old" 2>/dev/null || umount -l "$old"
+	case $old in "$dir"/*) rmdir "$old" 2>/dev/null || : ;; esac
+	rm -f "$files/$id.mount" "$files/$id.login"
+}
+
+remove() {
+	forget_for_boot
+	unmount
+	rm -f "$files/$id.login"
+	[ ! -L "$image" ] || rm "$image"
+	if [ -n "$delete_data" ]; then
+		first_line "$files/$id.made"
+		[ -z "$line" ] || rm -rf --one-file-system -- "$line"
+		rm -rf "$files/$id".*
+	fi
+	drop_empty
+}
