@@ -8,3 +8,6 @@ import "embed"
 //
 //go:embed *.xproto
 var Models embed.FS
+
+//go:generate go run ../../cmd/davit gen crd . --out ../crds
+//go:generate sh -c "go run ../../cmd/davit gen go . --out . && rm -rf v1 && mv xos.davit.dev/v1 . && rmdir xos.davit.dev"

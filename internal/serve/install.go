@@ -23,7 +23,7 @@ import (
 const fieldManager = "davit-serve"
 
 // install applies the system namespace and davit's kinds, and waits until they are served.
-func install(ctx context.Context, server *cluster.Client) error {
+func install(ctx context.Context, server *cluster.Client, options Options) error {
 	files, err := fs.Glob(crds.FS, "*.yaml")
 	if err != nil {
 		return err
@@ -36,6 +36,7 @@ func install(ctx context.Context, server *cluster.Client) error {
 		}
 		return nil
 	})
+	group.Go(func() error { return installRights(ctx, server, options.BuiltIn) })
 	for _, file := range files {
 		group.Go(func() error {
 			name := strings.TrimSuffix(file, ".yaml")

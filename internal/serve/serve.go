@@ -21,6 +21,7 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/xos/kafka"
 )
 
 // SystemNamespace holds the leader's lease and the server's own state.
@@ -38,6 +39,7 @@ type Options struct {
 	AllowLocalHost bool
 	// HealthAddress and MetricsAddress are HOST:PORT, or empty for none.
 	HealthAddress, MetricsAddress string
+	Kafka                         kafka.Options
 	// Logger may be nil, for no log.
 	Logger *slog.Logger
 	// Installed, if set, is called once the cluster accepts davit's kinds.
@@ -77,11 +79,14 @@ func run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := install(ctx, server); err != nil {
+	if err := install(ctx, server, options); err != nil {
 		return err
 	}
 	if options.Installed != nil {
 		options.Installed()
+	}
+	if options.BuiltIn {
+		return runUnlessLed(ctx, server, options)
 	}
 	return runControllers(ctx, server, options)
 }

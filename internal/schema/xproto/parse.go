@@ -111,7 +111,8 @@ func (p *parser) option(into options) {
 		p.expect(")")
 	}
 	p.expect("=")
-	at, negative := p.token.at, p.accept("-")
+	at := p.token.at
+	negative := p.accept("-")
 	if kind := p.token.kind; kind != number && (negative || kind != word && kind != quoted) {
 		fail(p.token.at, "expected a value for %s, found %s", name.text, p.token)
 	}

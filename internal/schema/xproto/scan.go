@@ -115,7 +115,8 @@ func (s *scanner) next() token {
 }
 
 func (s *scanner) quotedString() string {
-	at, quote := s.at, s.take(1)[0]
+	at := s.at
+	quote := s.take(1)[0]
 	var value strings.Builder
 	for {
 		switch {

@@ -1,0 +1,82 @@
+package xos
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/metadata"
+
+	"davit.dev/davit/deploy"
+	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/wait"
+)
+
+// Account is the ServiceAccount, in a record's namespace, as which the server
+// acts for the record. It is also the name of the ClusterRole that is shipped for it.
+const Account = "davit-sync"
+
+// actor holds the client and the watches that one namespace's records share.
+type actor struct {
+	*cluster.Client
+	tracker *wait.Tracker
+	drift   *drift
+}
+
+func (s *synchronizer) actor(namespace string) (*actor, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.actors[namespace]; a != nil {
+		return a, nil
+	}
+	client, err := s.server.Impersonate("system:serviceaccount:" + namespace + ":" + Account)
+	if err != nil {
+		return nil, err
+	}
+	client.Namespace = namespace
+	lister, err := metadata.NewForConfigAndClient(client.Config, client.HTTP)
+	if err != nil {
+		return nil, err
+	}
+	a := &actor{Client: client, tracker: wait.NewTracker(s.lifetime, client), drift: newDrift(s, lister)}
+	s.actors[namespace] = a
+	return a, nil
+}
+
+// explainRefusal turns RBAC's refusal of the namespace's account into the
+// command that grants the right. Refusals travel as text through deployments.
+func explainRefusal(text, namespace string) (string, bool) {
+	if !strings.Contains(text, Account) {
+		return "", false
+	}
+	match := regexp.MustCompile(`User "system:serviceaccount:` + regexp.QuoteMeta(namespace) + `:` + Account +
+		`" (cannot (\w+) resource "([a-z0-9/-]+)" in API group "([a-z0-9.-]*)" (?:in the namespace "([a-z0-9-]+)"|at the cluster scope))`).FindStringSubmatch(text)
+	if match == nil {
+		return "", false
+	}
+	refusal, resource, apiGroup, target := match[1], match[3], match[4], match[5]
+	// RBAC counts a Namespace as inside itself, but making one is cluster-wide.
+	kind, scope := "clusterrole", ""
+	if target != "" && resource != "namespaces" {
+		kind, scope = "role", " -n "+target
+	}
+	name, subject := Account+"-"+namespace, " --serviceaccount="+namespace+":"+Account
+	command := fmt.Sprintf("kubectl create %sbinding %s%s --clusterrole=%s%s", kind, name, scope, Account, subject)
+	if !shippedRoleCovers(apiGroup, resource) {
+		resource = strings.TrimSuffix(resource+"."+apiGroup, ".")
+		name += "-" + strings.ReplaceAll(resource, "/", "-")
+		command = fmt.Sprintf("kubectl create %[1]s %[2]s%[3]s --verb=get,list,watch,create,update,patch,delete --resource=%[4]s && kubectl create %[1]sbinding %[2]s%[3]s --%[1]s=%[2]s%[5]s",
+			kind, name, scope, resource, subject)
+	}
+	return fmt.Sprintf("forbidden: ServiceAccount %s/%s %s. An administrator can grant it with: %s", namespace, Account, refusal, command), true
+}
+
+func shippedRoleCovers(apiGroup, resource string) bool {
+	for _, rule := range deploy.SyncRole().Rules {
+		if slices.Contains(rule.APIGroups, apiGroup) && slices.Contains(rule.Resources, resource) {
+			return true
+		}
+	}
+	return false
+}

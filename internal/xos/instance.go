@@ -1,0 +1,130 @@
+package xos
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/wait"
+	"davit.dev/davit/internal/xos/podevents"
+)
+
+// shortestLife keeps a pod that fails at once from being replaced in a tight loop.
+const shortestLife = 30 * time.Second
+
+func syncInstance(p *pass) error {
+	p.fields["id"] = podevents.ID(p.key().String())
+	t, err := p.templateOf(p.record)
+	if err != nil {
+		return err
+	}
+	p.fields["pod_template_hash"] = t.hash
+	if err := p.awaitSynced(t.needs...); err != nil {
+		return err
+	}
+	// Mounts mostly arrive with their instance. Letting them in spares a pod.
+	if early := time.Until(p.state.since.Add(settling)); early > 0 && p.state.current()["inventory"] == nil {
+		p.again = early
+		return errHandedOver
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(t.pod)
+	if err != nil {
+		return err
+	}
+	p.fields["pod_ip"] = nil
+	pod, err := p.obtain(&object{Object: content})
+	if err != nil {
+		return err
+	} else if !p.made(pod) {
+		return notOurs(pod)
+	}
+	if pod, err = p.mendPod(pod, t); err != nil {
+		return err
+	}
+	p.notePodIP(pod)
+	if err := p.state.write(p.ctx, p.fields); err != nil {
+		return err
+	}
+	clear(p.fields)
+	return p.handOver(func(p *pass, progress *progress) error { return p.awaitPod(pod, progress) })
+}
+
+func (p *pass) notePodIP(pod *object) {
+	if address := field[string](pod.Object, "status", "podIP"); address != "" {
+		p.fields["pod_ip"] = address
+	}
+}
+
+// mendPod changes what a pod allows, and else deletes it for the next pass to make again.
+func (p *pass) mendPod(pod *object, t *template) (*object, error) {
+	phase := field[string](pod.Object, "status", "phase")
+	outdated, ended := pod.GetAnnotations()[templateAnnotation] != t.hash, phase == "Failed" || phase == "Succeeded"
+	if early := time.Until(pod.GetCreationTimestamp().Add(shortestLife)); ended && !outdated && early > 0 {
+		p.again = early
+		return nil, failure("%s has ended and will be replaced: %s %s", describe(pod), field[string](pod.Object, "status", "reason"), field[string](pod.Object, "status", "message"))
+	}
+	if outdated || ended {
+		if err := p.delete(pod); err != nil {
+			return nil, err
+		}
+		return nil, waiting("replacing %s", describe(pod))
+	}
+	labels := maps.Clone(t.pod.Labels)
+	for name, value := range pod.GetLabels() {
+		if _, wanted := labels[name]; !wanted && name != serviceLabel && name != upstreamServiceLabel {
+			labels[name] = value
+		}
+	}
+	drifted := !maps.Equal(labels, pod.GetLabels())
+	want := t.pod.Spec.Containers[0]
+	for _, container := range field[[]any](pod.Object, "spec", "containers") {
+		// An image that admission rewrote is no drift. Only a later edit has another manager.
+		if container := container.(map[string]any); container["name"] == want.Name && container["image"] != want.Image && imageEdited(pod, want.Name) {
+			container["image"], drifted = want.Image, true
+		}
+	}
+	if !drifted {
+		return pod, nil
+	}
+	pod.SetLabels(labels)
+	return p.update(pod)
+}
+
+func imageEdited(pod *object, container string) bool {
+	for _, entry := range field[[]any](pod.Object, "metadata", "managedFields") {
+		entry, _ := entry.(map[string]any)
+		if entry["manager"] != fieldManager && field[any](entry, "fieldsV1", "f:spec", "f:containers", fmt.Sprintf(`k:{"name":%q}`, container), "f:image") != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *pass) awaitPod(pod *object, progress *progress) error {
+	target := wait.Target{
+		Resource:  cluster.Resource{GroupVersionResource: addressOf(pod).resource, Kind: "Pod", Namespaced: true, HasStatus: true},
+		Namespace: pod.GetNamespace(), Name: pod.GetName(), Applied: pod.Object, Changed: p.wrote,
+	}
+	last, err := p.actor.tracker.Wait(p.ctx, []wait.Target{target}, wait.Options{Sandbox: p.s.Sandbox}, func(update wait.Update) {
+		progress.say(describe(pod) + ": " + update.Reason)
+	})
+	if errors.Is(err, wait.ErrFailed) {
+		return failure("%s: %s", describe(pod), strings.TrimSpace(last[0].Reason+"\n"+last[0].Details))
+	} else if err != nil {
+		return err
+	}
+	// Ready must not come before the address.
+	if p.state.current()["pod_ip"] == nil {
+		if pod, err = p.api(pod).Get(p.ctx, pod.GetName(), metav1.GetOptions{}); err != nil {
+			return err
+		}
+		p.notePodIP(pod)
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package xos
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"davit.dev/davit/internal/release"
+)
+
+// code is XOS's backend_code.
+type code int64
+
+const (
+	inProgress code = iota
+	inSync
+	failed
+)
+
+// outcome is how a pass ended. As an error, it is one whose meaning is already known.
+type outcome struct {
+	code code
+	text string
+	// retry says that no watch will announce the cure.
+	retry bool
+}
+
+func (o outcome) Error() string { return o.text }
+
+func waiting(format string, args ...any) error {
+	return outcome{code: inProgress, text: fmt.Sprintf(format, args...)}
+}
+
+func failure(format string, args ...any) error {
+	return outcome{code: failed, text: fmt.Sprintf(format, args...)}
+}
+
+// outcomeOf tells what the API server refuses from what may pass by itself.
+func outcomeOf(err error) outcome {
+	var known outcome
+	switch {
+	case err == nil:
+		return outcome{code: inSync, text: "OK"}
+	case errors.As(err, &known):
+		return known
+	case apierrors.IsForbidden(err) && (strings.Contains(err.Error(), "error looking up service account") || isTerminating(err)):
+	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err):
+		return outcome{code: failed, text: err.Error(), retry: true}
+	}
+	return outcome{code: inProgress, text: err.Error(), retry: true}
+}
+
+func isTerminating(err error) bool { return apierrors.HasStatusCause(err, "NamespaceTerminating") }
+
+// state is what is remembered of a record between passes.
+type state struct {
+	s   *synchronizer
+	key key
+	uid types.UID
+	// path is the record's, in the API.
+	path string
+	// since is when this process first saw the record.
+	since time.Time
+
+	// writing puts the record's status writes in one order.
+	writing sync.Mutex
+	mu      sync.Mutex
+	// status is as last written, which the cache may not show yet. It is replaced, never changed.
+	status map[string]any
+	job    *job
+	// applying says that the job has yet to write all its objects.
+	applying atomic.Bool
+}
+
+func newState(s *synchronizer, r record) *state {
+	return &state{
+		s: s, key: r.key(), uid: r.GetUID(), since: time.Now(),
+		path: apiPath(r.resource(), r.GetNamespace(), r.GetName()), status: field[map[string]any](r.Object, "status"),
+	}
+}
+
+func (st *state) current() map[string]any {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.status
+}
+
+// codeAt returns the stored code if it describes this generation, and else inProgress.
+func (st *state) codeAt(generation int64) code {
+	if status := st.current(); status["observedGeneration"] == generation {
+		return code(field[int64](status, "backend_code"))
+	}
+	return inProgress
+}
+
+// write stores those status fields that differ. A nil value removes its field.
+func (st *state) write(ctx context.Context, fields map[string]any) error {
+	st.writing.Lock()
+	defer st.writing.Unlock()
+	before := st.current()
+	changes := maps.Clone(fields)
+	maps.DeleteFunc(changes, func(name string, value any) bool { return reflect.DeepEqual(before[name], value) })
+	if len(changes) == 0 {
+		return nil
+	}
+	// The UID keeps the status from a new record of the same name.
+	patch := map[string]any{"metadata": map[string]any{"uid": st.uid}, "status": changes}
+	// Once sent, the write must be seen through, or what is remembered could be wrong.
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := st.patch(context.WithoutCancel(ctx), types.MergePatchType, "/status", patch); err != nil {
+		return fmt.Errorf("write the record's status: %w", err)
+	}
+	after := runtime.DeepCopyJSON(changes)
+	for name, value := range before {
+		if _, changed := changes[name]; !changed {
+			after[name] = value
+		}
+	}
+	st.mu.Lock()
+	st.status = after
+	st.mu.Unlock()
+	if text, changed := changes["backend_status"]; changed {
+		st.s.Log.Info("record", "kind", st.key.kind, "namespace", st.key.namespace, "name", st.key.name, "backend_code", after["backend_code"], "backend_status", text)
+	}
+	return nil
+}
+
+func (st *state) patch(ctx context.Context, kind types.PatchType, subresource string, patch any) error {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	return st.s.server.Typed.Discovery().RESTClient().Patch(kind).AbsPath(st.path + subresource).
+		Timeout(15 * time.Second).Body(body).Do(ctx).Error()
+}
+
+// describe gives the status fields that say how a generation stands.
+func (st *state) describe(generation int64, o outcome) map[string]any {
+	if runes := []rune(o.text); len(runes) > 1024 {
+		o.text = string(runes[:1021]) + "..."
+	}
+	condition := func(kind, status, reason string) any {
+		since := time.Now().UTC().Format(time.RFC3339)
+		for _, old := range field[[]any](st.current(), "conditions") {
+			if old, _ := old.(map[string]any); old["type"] == kind && old["status"] == status {
+				since = field[string](old, "lastTransitionTime")
+			}
+		}
+		return map[string]any{"type": kind, "status": status, "reason": reason, "message": o.text, "observedGeneration": generation, "lastTransitionTime": since}
+	}
+	var conditions []any
+	switch o.code {
+	case inSync:
+		conditions = []any{condition("Ready", "True", "Synced")}
+	case inProgress:
+		conditions = []any{condition("Ready", "False", "Progressing")}
+	case failed:
+		conditions = []any{condition("Ready", "False", "Failed"), condition("Stalled", "True", "Failed")}
+	}
+	return map[string]any{"backend_code": int64(o.code), "backend_status": o.text, "observedGeneration": generation, "conditions": conditions}
+}
+
+// entry is one object of a record's inventory.
+type entry struct {
+	release.Entry
+	// Found marks an object that was there before the record.
+	Found bool `json:"found,omitempty"`
+}
+
+func (st *state) inventory() []entry {
+	var entries []entry
+	encoded, _ := json.Marshal(st.current()["inventory"]) // it came from JSON
+	_ = json.Unmarshal(encoded, &entries)                 // and the schema sees to its shape
+	return entries
+}
+
+// inventoryField gives entries as the status holds them.
+func inventoryField(entries []entry) any {
+	var value []any
+	for _, entry := range entries {
+		entry.File, entry.Line = "", 0
+		var item map[string]any
+		encoded, _ := json.Marshal(entry) // strings and flags always encode
+		_ = utiljson.Unmarshal(encoded, &item)
+		value = append(value, item)
+	}
+	if value == nil {
+		return nil
+	}
+	return value
+}
