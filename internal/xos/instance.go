@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/secret"
 	"davit.dev/davit/internal/wait"
 	"davit.dev/davit/internal/xos/podevents"
 )
@@ -26,6 +26,9 @@ func syncInstance(p *pass) error {
 	}
 	p.fields["pod_template_hash"] = t.hash
 	if err := p.awaitSynced(t.needs...); err != nil {
+		return err
+	}
+	if err := p.learnSecrets(t.needs); err != nil {
 		return err
 	}
 	// Mounts mostly arrive with their instance. Letting them in spares a pod.
@@ -53,6 +56,22 @@ func syncInstance(p *pass) error {
 	}
 	clear(p.fields)
 	return p.handOver(func(p *pass, progress *progress) error { return p.awaitPod(pod, progress) })
+}
+
+// learnSecrets keeps what the pod mounts out of the log lines that its status may quote.
+func (p *pass) learnSecrets(records []record) error {
+	for _, r := range records {
+		p.secrets = append(p.secrets, secret.Values(r.Object)...)
+		if name := r.text("secret_ref"); name != "" {
+			source, err := p.look(newObject("Secret", p.GetNamespace(), name))
+			if err != nil {
+				return err
+			} else if source != nil {
+				p.secrets = append(p.secrets, secret.Values(source.Object)...)
+			}
+		}
+	}
+	return nil
 }
 
 func (p *pass) notePodIP(pod *object) {
@@ -111,11 +130,11 @@ func (p *pass) awaitPod(pod *object, progress *progress) error {
 		Resource:  cluster.Resource{GroupVersionResource: addressOf(pod).resource, Kind: "Pod", Namespaced: true, HasStatus: true},
 		Namespace: pod.GetNamespace(), Name: pod.GetName(), Applied: pod.Object, Changed: p.wrote,
 	}
-	last, err := p.actor.tracker.Wait(p.ctx, []wait.Target{target}, wait.Options{Sandbox: p.s.Sandbox}, func(update wait.Update) {
-		progress.say(describe(pod) + ": " + update.Reason)
+	last, err := p.actor.tracker.Wait(p.ctx, []wait.Target{target}, wait.Options{Sandbox: p.s.Sandbox, Redact: p.redact}, func(update wait.Update) {
+		progress.say(describe(pod) + ": " + withDetails(update.Reason, update.Details))
 	})
 	if errors.Is(err, wait.ErrFailed) {
-		return failure("%s: %s", describe(pod), strings.TrimSpace(last[0].Reason+"\n"+last[0].Details))
+		return failure("%s: %s", describe(pod), withDetails(last[0].Reason, last[0].Details))
 	} else if err != nil {
 		return err
 	}

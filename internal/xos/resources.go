@@ -219,7 +219,7 @@ func (d *deployment) observe(event *orchestration.Event) {
 		}
 		d.causes[i] = "waiting"
 		if len(event.WaitStatus) > 0 {
-			d.causes[i] = event.WaitStatus[0].Description
+			d.causes[i] = withDetails(event.WaitStatus[0].Description, event.WaitDetails)
 		}
 	case i >= 0:
 		d.labels, d.causes = slices.Delete(d.labels, i, i+1), slices.Delete(d.causes, i, i+1)
@@ -241,10 +241,20 @@ func (d *deployment) explain(err error) error {
 	var causes []string
 	for _, f := range d.Outcome().Failures {
 		if !f.Waiting {
-			causes = append(causes, strings.TrimSpace(fmt.Sprintf("%s: %s\n%s", f.Object, f.Reason, f.Details)))
+			causes = append(causes, f.Object+": "+withDetails(f.Reason, f.Details))
 		}
 	}
 	return outcome{code: failed, text: cmp.Or(strings.Join(causes, " // "), err.Error()), retry: true}
+}
+
+// withDetails gives one line, which a column of kubectl get can hold.
+func withDetails(reason, details string) string {
+	for line := range strings.Lines(details) {
+		if line = strings.TrimSpace(line); line != "" {
+			reason += "; " + line
+		}
+	}
+	return reason
 }
 
 func listErrors(findings []diag.Finding) string {

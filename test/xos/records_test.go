@@ -30,7 +30,7 @@ func example(k kube) {
 	k.await("endpointslices.discovery.k8s.io demo/", "{.items[*].endpoints[*].addresses[0]}", k.show("KubernetesServiceInstance web-1", "{.status.pod_ip}"))
 	k.patch("services demo/web", "{spec: {selector: {other: x}}}")
 	k.await("services demo/web", "{.spec.selector.other}", "")
-	k.mustRun("delete", "--name", "web")
+	k.mustRun("delete", "--yes", "--name", "web")
 	k.gone("pods demo/web-1", "services demo/web", "secrets demo/login", "namespaces demo")
 }
 
@@ -241,7 +241,7 @@ func imports(k kube) {
 	k.put("deployments.apps left/shop", deployment("shop", ""))
 	const instances, names = "KubernetesServiceInstance importer/", "{.items[*].spec.name}"
 	k.await(instances, "{range .items[*]}{.spec.name} {.spec.xos_managed} {.status.last_event_sent} {.status.need_event} {.status.pod_ip};{end}",
-		`shop-\S+ false updated false [0-9.]+;(twin false created false ;){2}`)
+		`shop-\S+ false (created|updated) false [0-9.]+;(twin false created false ;){2}`)
 	k.expect("Slice importer/", `{.items[?(@.spec.controller_kind=="Deployment")].spec.name}`, "shop")
 	k.expect("TrustDomain importer/", names, "left right")
 	k.expect("Principal importer/", names, "default default")

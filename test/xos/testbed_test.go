@@ -90,6 +90,11 @@ func (w realWorld) podReadsItsMounts() {
 	w.record("Image absent", "{name: localhost/absent, tag: '1'}")
 	w.record("KubernetesServiceInstance broken", "{slice: web, image: absent}")
 	w.status("KubernetesServiceInstance broken", "[02] Pod demo/broken: .*localhost/absent.*")
+	w.record("KubernetesSecretVolumeMount broken", "{service_instance: broken, secret: login, mount_path: /login}")
+	w.record("KubernetesServiceInstance broken", "{slice: web, image: busybox, command: [sh, -c, 'echo bad password $(cat /login/password); exit 3']}")
+	if status := w.status("KubernetesServiceInstance broken", "[02] Pod demo/broken: .*bad password.*"); strings.Contains(status, "sesame") {
+		w.Error(status)
+	}
 	w.delete("KubernetesServiceInstance broken", "KubernetesServiceInstance web-1")
 	w.gone("KubernetesServiceInstance web-1")
 	eventually(w.T, func() error {

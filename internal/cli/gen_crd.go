@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/gen"
+	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/report"
+	"davit.dev/davit/internal/schema/xproto"
+)
+
+func init() { registerGen(newGenCRDCommand) }
+
+func newGenCRDCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "crd PATH... --out DIR",
+		Short: "Write a CRD for each xproto model, at DIR/PLURAL.GROUP.yaml",
+		Long: `Write a CRD for each xproto model, at DIR/PLURAL.GROUP.yaml.
+
+Each PATH is an xproto file, a directory that is searched for *.xproto, or - for
+standard input. A model may inherit from one in any of them.`,
+		Example: `  davit gen crd core.xproto volt.xproto --out crds
+  davit gen crd models/ --out crds --check`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	output := addGenOutputFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		models, err := readModels(cmd.InOrStdin(), paths)
+		if err != nil {
+			return err
+		}
+		crds, findings := xproto.Read(models)
+		if err := report.Text(cmd.ErrOrStderr(), findings); err != nil {
+			return err
+		}
+		if diag.HasErrors(findings) {
+			return bad(errReported)
+		} else if len(crds) == 0 {
+			return bad(errors.New("no xproto model that is not abstract in " + strings.Join(paths, ", ")))
+		}
+		var files []gen.File
+		for _, crd := range crds {
+			text, err := yaml.Marshal(crd.Content)
+			if err != nil {
+				return err
+			}
+			files = append(files, gen.File{Path: crd.Name + ".yaml", Data: append([]byte("# "+gen.Marker+"\n"), text...)})
+		}
+		return output.write(files)
+	}
+	return cmd
+}
+
+// readModels takes a file that is named outright as xproto, whatever its extension.
+func readModels(stdin io.Reader, paths []string) ([]xproto.File, error) {
+	var models []xproto.File
+	var searched []string
+	for _, path := range paths {
+		model := xproto.File{Name: path}
+		info, err := os.Stat(path)
+		switch {
+		case path == "-":
+			model.Name = manifest.StdinName
+			model.Data, err = io.ReadAll(stdin)
+		case err != nil:
+		case info.IsDir() || strings.HasSuffix(path, ".xproto"):
+			searched = append(searched, path)
+			continue
+		default:
+			model.Data, err = os.ReadFile(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		models = append(models, model)
+	}
+	found, err := findModels(searched)
+	return append(models, found...), err
+}
