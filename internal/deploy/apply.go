@@ -137,11 +137,16 @@ func (p *Plan) writeOnce(ctx context.Context, it *item, stale bool) error {
 }
 
 // decideAgain plans one item afresh, when it has changed or could not be tried before.
-func (p *Plan) decideAgain(ctx context.Context, it *item) (err error) {
-	if it.live, err = p.client.Get(ctx, it.Address); err != nil {
+func (p *Plan) decideAgain(ctx context.Context, it *item) error {
+	live, err := p.client.Get(ctx, it.Address)
+	if err != nil {
 		return err
 	}
+	if live == nil && it.live != nil && !it.served { // it is the new version that is not there yet
+		return apierrors.NewNotFound(it.GroupResource(), it.Name)
+	}
 	planned := it.action
+	it.live = live
 	it.served, it.untried, it.progress = true, false, sent
 	findings := p.compare(it)
 	if it.action == Change {
