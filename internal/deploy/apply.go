@@ -70,11 +70,25 @@ func (p *Plan) writeStages(ctx context.Context, items []*item) error {
 			it.progress, blocked, backends[service] = notSent, append(blocked, it), true
 			return nil
 		})
+		if err == nil {
+			err = p.awaitQuotas(ctx, group)
+		}
 		if err != nil {
 			return err
 		}
 	}
 	return p.writeBlocked(ctx, blocked, backends)
+}
+
+// awaitQuotas keeps the bundle's pods from slipping past its own quotas, which bind only once their controller has seen them.
+func (p *Plan) awaitQuotas(ctx context.Context, items []*item) error {
+	brief, cancel := context.WithTimeout(ctx, cacheLag)
+	defer cancel()
+	err := p.await(brief, where(items, func(it *item) bool { return it.groupKind() == quotaKind && it.writes() }))
+	if ctx.Err() == nil && brief.Err() != nil {
+		return nil
+	}
+	return err
 }
 
 func (p *Plan) write(ctx context.Context, it *item) error {

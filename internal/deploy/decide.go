@@ -247,7 +247,7 @@ func (p *Plan) definitionChanges(it *item) bool {
 var admittedAgainst = map[schema.GroupKind][]string{
 	namespaceKind:            {"PodSecurity", `serviceaccount "default" not found`},
 	{Kind: "ServiceAccount"}: {"error looking up service account"},
-	{Kind: "ResourceQuota"}:  {"quota"},
+	quotaKind:                {"quota"},
 	{Kind: "LimitRange"}:     {"usage per", "must specify"},
 	{Group: "scheduling.k8s.io", Kind: "PriorityClass"}:       {"no PriorityClass"},
 	{Group: "node.k8s.io", Kind: "RuntimeClass"}:              {"RuntimeClass"},

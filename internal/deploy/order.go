@@ -18,6 +18,7 @@ var (
 	podKind        = schema.GroupKind{Kind: "Pod"}
 	claimKind      = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	volumeKind     = schema.GroupKind{Kind: "PersistentVolume"}
+	quotaKind      = schema.GroupKind{Kind: "ResourceQuota"}
 	jobKind        = schema.GroupKind{Group: "batch", Kind: "Job"}
 	crdKind        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	autoscalerKind = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}

@@ -50,6 +50,7 @@ func (p *Plan) inherits(manager, operation string) bool {
 }
 
 func (p *Plan) planTakeover(it *item) *takeover {
+	derived := derivedLeftovers(it)
 	t := &takeover{ours: fieldpath.NewSet(), others: fieldpath.NewSet(), byHand: fieldpath.NewSet()}
 	for _, m := range append(slices.Clone(markers), marker{"annotations", helmReleaseAnnotation, ""}, marker{"annotations", "meta.helm.sh/release-namespace", ""}) {
 		if m.in(it.live.Object) != "" && m.in(it.desired) == "" && (p.options.Force || p.options.Adopt) {
@@ -57,7 +58,7 @@ func (p *Plan) planTakeover(it *item) *takeover {
 		}
 	}
 	// Most objects have nothing to take, and parsing field sets is dear.
-	if t.markers == nil && !slices.ContainsFunc(field[[]any](it.live.Object, "metadata", "managedFields"), func(listed any) bool {
+	if t.markers == nil && derived.Empty() && !slices.ContainsFunc(field[[]any](it.live.Object, "metadata", "managedFields"), func(listed any) bool {
 		entry, _ := listed.(map[string]any)
 		return byHand(field[string](entry, "manager")) || p.inherits(field[string](entry, "manager"), field[string](entry, "operation"))
 	}) {
@@ -84,9 +85,10 @@ func (p *Plan) planTakeover(it *item) *takeover {
 			t.managedFields, t.others = append(t.managedFields, withFields(entry, left)), t.others.Union(left)
 		}
 	}
-	if !moved {
+	if derived = derived.Difference(t.others); !moved && derived.Empty() {
 		return nil
 	}
+	t.ours = t.ours.Union(derived)
 	t.managedFields = append(t.managedFields, withFields(ours, t.ours))
 	return t
 }

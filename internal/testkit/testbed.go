@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 )
@@ -19,6 +20,9 @@ type Testbed struct {
 	Port  int
 }
 
+// NoAudit is an argument of StartTestbed that turns the audit log off, since it slows the server.
+const NoAudit = "--no-audit"
+
 // StartTestbed starts a cluster that ends with the test. With the argument
 // "--no-node" it has no node to run pods.
 func StartTestbed(t testing.TB, args ...string) Testbed {
@@ -29,9 +33,13 @@ func StartTestbed(t testing.TB, args ...string) Testbed {
 		Skip(t, "the test bed needs root")
 	}
 	state, port := filepath.Join(t.TempDir(), "testbed"), FreePort(t)
+	audit := "TESTBED_AUDIT=1"
+	if i := slices.Index(args, NoAudit); i >= 0 {
+		args, audit = slices.Delete(args, i, i+1), "TESTBED_AUDIT=0"
+	}
 	run := func(args ...string) {
 		cmd := exec.Command(script, args...)
-		cmd.Env = append(os.Environ(), "TESTBED_AUDIT=1", "TESTBED_TOOLS="+tools, "TESTBED_STATE="+state, "TESTBED_PORT="+strconv.Itoa(port))
+		cmd.Env = append(os.Environ(), audit, "TESTBED_TOOLS="+tools, "TESTBED_STATE="+state, "TESTBED_PORT="+strconv.Itoa(port))
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("test bed %s: %v\n%s", args[0], err, out)
 		}

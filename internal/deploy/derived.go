@@ -1,0 +1,51 @@
+package deploy
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// derivedLeftovers are fields that the server filled in from one that the
+// manifest now changes. Nobody owns them, so a plain apply leaves them, and they undo or refuse the change.
+func derivedLeftovers(it *item) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	if it.stage() != workloads {
+		return set
+	}
+	for _, strategy := range []string{"strategy", "updateStrategy"} {
+		wanted := field[map[string]any](it.desired, "spec", strategy)
+		stale := field[map[string]any](it.live.Object, "spec", strategy, "rollingUpdate")
+		if (wanted["type"] == "Recreate" || wanted["type"] == "OnDelete" && it.Kind == "StatefulSet") && wanted["rollingUpdate"] == nil && stale != nil {
+			set.Insert(fieldpath.MakePathOrDie("spec", strategy, "rollingUpdate"))
+			for key := range stale {
+				set.Insert(fieldpath.MakePathOrDie("spec", strategy, "rollingUpdate", key))
+			}
+		}
+	}
+	// serviceAccount is an old name for serviceAccountName, and each brings the other back.
+	for _, podSpec := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}} {
+		wanted := field[map[string]any](it.desired, podSpec...)
+		if wanted == nil || wanted["serviceAccountName"] != nil || wanted["serviceAccount"] != nil || field[map[string]any](it.live.Object, podSpec...)["serviceAccount"] == nil {
+			continue
+		}
+		var path []any
+		for _, step := range podSpec {
+			path = append(path, step)
+		}
+		if !setByController(it.live, fieldpath.MakePathOrDie(append(path, "serviceAccountName")...)) {
+			set.Insert(fieldpath.MakePathOrDie(append(path, "serviceAccount")...))
+			set.Insert(fieldpath.MakePathOrDie(append(path, "serviceAccountName")...))
+		}
+	}
+	return set
+}
+
+// setByController reports whether a field came from neither us nor kubectl. One with no manager came from a webhook.
+func setByController(live *unstructured.Unstructured, path fieldpath.Path) bool {
+	for _, entry := range live.GetManagedFields() {
+		if (isOurs(entry) || byHand(entry.Manager)) && fieldsOf(entry).Has(path) {
+			return false
+		}
+	}
+	return true
+}
