@@ -15,7 +15,7 @@ import (
 
 // layers is the list in docs/architecture.md. A package imports only those before it.
 var layers = []string{
-	"api",
+	"api", "deploy",
 	"internal/diag", "internal/secret", "internal/config", "internal/manifest", "internal/report", "internal/lint",
 	"internal/schema", "internal/topology", "internal/rules", "internal/readiness", "internal/check", "internal/gen", "internal/tfprovider",
 	"cmd/terraform-provider-davit",
