@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -18,6 +20,12 @@ import (
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/resolver"
 	"k8s.io/kubernetes/plugin/pkg/admission/certificates/subjectrestriction"
 	"k8s.io/kubernetes/plugin/pkg/admission/defaulttolerationseconds"
+	"k8s.io/kubernetes/plugin/pkg/admission/priority"
+	"k8s.io/kubernetes/plugin/pkg/admission/runtimeclass"
+	"k8s.io/kubernetes/plugin/pkg/admission/serviceaccount"
+	"k8s.io/client-go/informers"
+	"k8s.io/apiserver/pkg/util/feature"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	podsecurity "k8s.io/pod-security-admission/api"
 )
 
@@ -39,34 +47,58 @@ func admissionFor(kind schema.GroupKind) func(ctx context.Context, object, old r
 
 func admitAll(context.Context, runtime.Object, runtime.Object) []fault { return nil }
 
-func attributes(object runtime.Object, resource schema.GroupResource) admission.Attributes {
-	return admission.NewAttributesRecord(object, nil, schema.GroupVersionKind{}, "", accessor(object).GetName(),
-		resource.WithVersion("v1"), "", admission.Create, nil, true, nil)
+func attributes(object, old runtime.Object, resource schema.GroupResource) admission.Attributes {
+	operation := admission.Update
+	if old == nil {
+		operation = admission.Create
+	}
+	return admission.NewAttributesRecord(object, old, schema.GroupVersionKind{}, "", accessor(object).GetName(),
+		resource.WithVersion("v1"), "", operation, nil, true, nil)
 }
+
+// forbidden converts a plugin's refusal, which names no field.
+func forbidden(field string, err error) []fault {
+	if err == nil {
+		return nil
+	}
+	return []fault{{field: field, rule: "forbidden", message: err.Error()}}
+}
+
+// priorities is the Priority plugin in a cluster that has only the system's classes.
+var priorities = sync.OnceValue(func() *priority.Plugin {
+	cluster, plugin := informers.NewSharedInformerFactory(nil, 0), priority.NewPlugin()
+	plugin.SetExternalKubeInformerFactory(cluster)
+	for _, class := range schedulingv1.SystemPriorityClasses() {
+		class = class.DeepCopy()
+		schedulingv1.SetObjectDefaults_PriorityClass(class)
+		utilruntime.Must(cluster.Scheduling().V1().PriorityClasses().Informer().GetStore().Add(class))
+	}
+	return plugin
+})
 
 func admitPod(ctx context.Context, object, old runtime.Object) (faults []fault) {
 	pod := object.(*core.Pod)
+	spec, request := &pod.Spec, func() admission.Attributes { return attributes(pod, old, core.Resource("pods")) }
 	if old != nil {
 		// An apply replaces the whole list, and the server then adds its own again.
-		return errorFaults(defaulttolerationseconds.NewDefaultTolerationSeconds().Admit(ctx, attributes(pod, core.Resource("pods")), nil))
+		tolerations := defaulttolerationseconds.NewDefaultTolerationSeconds()
+		tolerations.InspectFeatureGates(feature.DefaultFeatureGate)
+		return errorFaults(errors.Join(tolerations.Admit(ctx, request(), nil), priorities().Admit(ctx, request(), nil)))
 	}
-	if _, mirror := pod.Annotations[core.MirrorPodAnnotationKey]; !mirror && pod.Spec.ServiceAccountName == "" {
-		pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "default", "default"
+	if _, mirror := pod.Annotations[core.MirrorPodAnnotationKey]; mirror {
+		faults = forbidden("metadata.annotations["+core.MirrorPodAnnotationKey+"]", serviceaccount.NewServiceAccount().Validate(ctx, request(), nil))
+	} else if spec.ServiceAccountName == "" {
+		spec.ServiceAccountName, spec.DeprecatedServiceAccount = serviceaccount.DefaultServiceAccountName, serviceaccount.DefaultServiceAccountName
 	}
-	if priority := pod.Spec.Priority; priority != nil {
-		computed, known := int32(0), pod.Spec.PriorityClassName == ""
-		for _, class := range schedulingv1.SystemPriorityClasses() {
-			if class.Name == pod.Spec.PriorityClassName {
-				computed, known = class.Value, true
-			}
+	if (spec.Priority != nil || spec.PreemptionPolicy != nil) && (spec.PriorityClassName == "" || strings.HasPrefix(spec.PriorityClassName, "system-")) {
+		field := "spec.priority"
+		if spec.Priority == nil {
+			field = "spec.preemptionPolicy"
 		}
-		if known && *priority != computed {
-			faults = append(faults, fault{field: "spec.priority", rule: "forbidden", fix: "set `priorityClassName` instead",
-				message: fmt.Sprintf("Forbidden: the server computes the priority (%d) from the PriorityClass", computed)})
-		}
+		faults = append(faults, forbidden(field, priorities().Admit(ctx, request(), nil))...)
 	}
-	if pod.Spec.Overhead != nil && pod.Spec.RuntimeClassName == nil {
-		faults = append(faults, fault{field: "spec.overhead", rule: "forbidden", message: "Forbidden: overhead comes from a RuntimeClass, and the pod names none"})
+	if spec.Overhead != nil && spec.RuntimeClassName == nil {
+		faults = append(faults, forbidden("spec.overhead", runtimeclass.NewRuntimeClass().Validate(ctx, request(), nil))...)
 	}
 	return faults
 }
@@ -86,11 +118,8 @@ func admitSigningRequest(ctx context.Context, object, old runtime.Object) []faul
 	if old != nil {
 		return nil
 	}
-	err := subjectrestriction.NewPlugin().Validate(ctx, attributes(object, certificates.Resource("certificatesigningrequests")), nil)
-	if err != nil {
-		return []fault{{field: "spec.request", rule: "forbidden", message: err.Error()}}
-	}
-	return nil
+	request := attributes(object, nil, certificates.Resource("certificatesigningrequests"))
+	return forbidden("spec.request", subjectrestriction.NewPlugin().Validate(ctx, request, nil))
 }
 
 // adminNamespaces lets claims ask for admin access, which a Namespace's label decides.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apiserver/pkg/endpoints/deprecation"
 	"k8s.io/client-go/applyconfigurations"
 	apiregistrationinstall "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
@@ -55,12 +56,18 @@ func newBuiltin(gvk schema.GroupVersionKind) *kind {
 		strategy: strategies()[gvk.GroupVersion().String()][gvk.Kind],
 		admit:    admissionFor(gvk.GroupKind()),
 	}
-	if life, ok := reflect.New(goType).Interface().(introduced); ok {
+	k.empty = func() runtime.Object { return reflect.New(goType).Interface().(runtime.Object) }
+	example := k.empty()
+	example.GetObjectKind().SetGroupVersionKind(gvk)
+	if life, ok := example.(introduced); ok {
 		_, k.since = life.APILifecycleIntroduced()
+	}
+	if deprecation.IsDeprecated(example, 1, newestMinor()) {
+		k.deprecation = deprecation.WarningMessage(example)
 	}
 	hubType := scheme.AllKnownTypes()[hub.WithKind(gvk.Kind)]
 	k.decode = func(content map[string]any) (runtime.Object, []shape.Problem, error) {
-		versioned := reflect.New(goType).Interface().(runtime.Object)
+		versioned := k.empty()
 		problems := k.shape.Decode(content, versioned)
 		scheme.Default(versioned)
 		internal := reflect.New(hubType).Interface().(runtime.Object)
@@ -73,7 +80,6 @@ func newBuiltin(gvk schema.GroupVersionKind) *kind {
 		}
 		return managedfields.NewDefaultFieldManager(types, runtime.UnsafeObjectConvertor(scheme), scheme, scheme, gvk, hub, "", k.resetFields())
 	})
-	k.empty = func() runtime.Object { return reflect.New(goType).Interface().(runtime.Object) }
 	return k
 }
 

@@ -33,7 +33,7 @@ type kind struct {
 	strategy rest.RESTCreateUpdateStrategy
 	// since is the first minor version that serves it.
 	since int
-	// deprecation is the server's warning about a custom kind's version.
+	// deprecation is the server's warning about this version of the kind.
 	deprecation string
 
 	// decode returns a defaulted object that shares nothing changeable with content.

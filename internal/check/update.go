@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/kubernetes/pkg/apis/core"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
@@ -63,6 +64,10 @@ func (c *Checker) stored(ctx context.Context, k *kind, content map[string]any) (
 		k.shape.Mend(content, newestMinor())
 		if old, err = c.merge(k, k.empty(), content); err == nil {
 			k.create(ctx, old)
+		}
+		// A claim that has been deployed is taken to be bound, which lets it grow.
+		if claim, ok := old.(*core.PersistentVolumeClaim); ok {
+			claim.Status.Phase = core.ClaimBound
 		}
 	}
 	if err != nil {
