@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"slices"
 	"time"
 
 	"davit.dev/davit/api/orchestration"
@@ -12,7 +11,7 @@ type frame struct {
 	width, height int
 	colour        bool
 	// final is the picture that stays. It may be taller than the window, and
-	// has every unfinished object with its causes in full.
+	// cuts no cause short.
 	final bool
 	now   time.Time
 }
@@ -46,7 +45,7 @@ func (r *row) urgency() urgency {
 	return active
 }
 
-// finalHeight is how many lines the final picture may spend on rows that need no attention.
+// finalHeight is how many lines the final picture may spend on rows.
 const finalHeight = 100
 
 // lines lays out a heading for each group, the rows that there is room for, and the progress bar.
@@ -97,30 +96,19 @@ func (f frame) choose(b *board) map[*row][]string {
 			break
 		}
 		for i, r := range rows {
-			if room <= 0 && !f.final {
+			if room <= 0 {
 				return shown
 			}
 			lines := f.row(r)
 			if !f.final {
 				// One row's log lines must leave room for the causes of others.
-				lines = f.shorten(lines, min(room, max(room/(len(rows)-i), 4)))
+				lines = lines[:min(len(lines), room, max(room/(len(rows)-i), 4))]
 			}
 			shown[r] = lines
 			room -= len(lines)
 		}
 	}
 	return shown
-}
-
-// shorten keeps a row, its first causes, and its last line.
-func (f frame) shorten(lines []string, limit int) []string {
-	switch {
-	case len(lines) <= limit:
-		return lines
-	case limit < 4:
-		return lines[:limit]
-	}
-	return slices.Concat(lines[:limit-2], []string{f.line(span{faint, causeIndent + "…"}), lines[len(lines)-1]})
 }
 
 type tally struct{ all, done, failed int }

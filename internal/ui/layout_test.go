@@ -64,15 +64,18 @@ Workloads 999/1000, 1 failed …
 999/1000, 1 failed  5s`)
 }
 
-func TestFinalFrameKeepsEveryCauseWhole(t *testing.T) {
+func TestFinalFrameKeepsCausesWholeAndCountsTheRest(t *testing.T) {
 	var events []*orchestration.Event
 	for i := range 300 {
 		e := event(fmt.Sprintf("Deployment storefront/web-%d", i), orchestration.Event_WAITING, 0, fmt.Sprintf("pod %d cannot be scheduled anywhere", i))
 		e.WaitDetails = strings.Repeat("line\n", 20) + fmt.Sprintf("the last line of log number %d.", i)
 		events = append(events, e)
 	}
-	got := strings.Join(picture(frame{width: 20, height: 5, final: true}, events), "\n")
-	for _, e := range events {
+	got := strings.Join(picture(frame{width: 32, height: 5, final: true}, events), "\n")
+	if want := "Workloads 0/300 (295 not shown)"; !strings.Contains(got, want) {
+		t.Errorf("no %q in\n%s", want, got)
+	}
+	for _, e := range events[:5] {
 		for _, want := range []string{e.ResourceLabel + "\n", e.WaitStatus[0].Description, e.WaitDetails[100:], e.RuntimeSpecificHelp} {
 			if !strings.Contains(got, want) {
 				t.Fatalf("the final frame lacks %q", want)
