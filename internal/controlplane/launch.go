@@ -87,7 +87,9 @@ func (p *Plane) spawn(lock *os.File, spec Spec) (*exec.Cmd, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	log, err := os.OpenFile(filepath.Join(p.dir, LogFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	path := filepath.Join(p.dir, LogFile)
+	_ = os.Rename(path, path+".previous") // if there is one, it may say why the last run ended
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, nil, err
 	}

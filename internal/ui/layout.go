@@ -24,6 +24,7 @@ const (
 	explained
 	active
 	planned
+	committed
 	changed
 	untouched
 	urgencies
@@ -35,6 +36,8 @@ func (r *row) urgency() urgency {
 		return failed
 	case r.stage == orchestration.Event_PLANNED:
 		return planned
+	case r.stage == orchestration.Event_COMMITTED:
+		return committed
 	case r.stage == orchestration.Event_DONE && r.unchanged:
 		return untouched
 	case r.stage == orchestration.Event_DONE:
@@ -111,11 +114,13 @@ func (f frame) choose(b *board) map[*row][]string {
 	return shown
 }
 
-type tally struct{ all, done, failed int }
+type tally struct{ all, planned, done, failed int }
 
 func (t *tally) add(r *row) {
 	t.all++
 	switch r.stage {
+	case orchestration.Event_PLANNED:
+		t.planned++
 	case orchestration.Event_DONE:
 		t.done++
 	case orchestration.Event_FAILED:

@@ -43,7 +43,7 @@ Workloads 2/5, 1 failed
   · late
 Objects 1/1
   ✓ stageless
-█████████░░░░░░░░░ 3/6, 1 failed  5s`)
+█████████▒▒▒▒▒▒░░░ 3/6, 1 failed  5s`)
 }
 
 func TestOneFailureAmongAThousandObjectsIsSeenInASmallWindow(t *testing.T) {

@@ -50,6 +50,9 @@ func (f frame) styled(style, text string) string {
 
 func (f frame) heading(name string, count tally, hidden int) string {
 	spans := []span{{bold, name}, {faint, fmt.Sprintf(" %d/%d", count.done, count.all)}, failures(count)}
+	if begun := count.all - count.planned - count.done - count.failed; begun > 0 && hidden == count.all {
+		spans = append(spans, span{faint, fmt.Sprintf(", %d under way", begun)})
+	}
 	if hidden > 0 && hidden < count.all {
 		spans = append(spans, span{faint, fmt.Sprintf(" (%d not shown)", hidden)})
 	}
@@ -169,5 +172,7 @@ func (f frame) progress(count tally, start time.Time) string {
 	if count.failed > 0 {
 		style = red
 	}
-	return f.line(append([]span{{style, strings.Repeat("█", filled)}, {faint, strings.Repeat("░", cells-filled) + " "}}, figures...)...)
+	begun := cells * (count.all - count.planned) / count.all
+	bar := []span{{style, strings.Repeat("█", filled)}, {cyan, strings.Repeat("▒", begun-filled)}, {faint, strings.Repeat("░", cells-begun) + " "}}
+	return f.line(append(bar, figures...)...)
 }

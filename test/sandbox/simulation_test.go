@@ -77,6 +77,10 @@ func leavesPendingWhatNoNodeCouldRun(t *testing.T, a api, ns string) {
 	a.await(t, "/api/v1"+ns+"/pods/picky", "didn't match Pod's node affinity/selector")
 	a.apply(t, "/api/v1/nodes/simulated", `{apiVersion: v1, kind: Node, metadata: {name: simulated, labels: {pool: rare}}}`)
 	a.await(t, "/api/v1"+ns+"/pods/picky", `"phase":"Running"`)
+
+	a.apply(t, "/api/v1"+ns+"/pods/lost", `{apiVersion: v1, kind: Pod, metadata: {name: lost}, spec: {nodeName: absent, containers: [{name: x, image: x}]}}`)
+	a.delete(t, "/api/v1"+ns+"/pods/lost")
+	a.await(t, "/api/v1"+ns+"/pods/lost", "^gone$")
 }
 
 func runsDaemonSets(t *testing.T, a api, ns string) {

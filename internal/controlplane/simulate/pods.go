@@ -11,7 +11,8 @@ import (
 // syncPod moves a pod one step along its life. It leaves a status that someone
 // else has written alone, so that a test can stage a failure.
 func (s *simulator) syncPod(ctx context.Context, pod *corev1.Pod) error {
-	if pod.Spec.NodeName != nodeName {
+	// No other node will ever confirm a deletion, which would block a namespace's.
+	if pod.Spec.NodeName != nodeName && pod.DeletionTimestamp == nil {
 		return nil
 	}
 	pods := s.client.CoreV1().Pods(pod.Namespace)
