@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"davit.dev/davit/internal/testkit"
 )
@@ -34,6 +36,7 @@ func BenchmarkSandboxUp(b *testing.B) {
 	if err != nil {
 		return
 	}
+	log.SetLogger(logr.Discard())
 	began := time.Now()
 	peer := &envtest.Environment{BinaryAssetsDirectory: filepath.Dir(server), UseExistingCluster: new(false), ControlPlaneStartTimeout: time.Minute}
 	peer.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
