@@ -1,0 +1,158 @@
+package terraform
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"path"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/secret"
+)
+
+// File is part of a generated module.
+type File struct {
+	Path    string
+	Content []byte
+	// Secret is set if it holds secret values.
+	Secret bool
+}
+
+const versionsFile = `terraform {
+  required_providers {
+    k8s = {
+      source = "` + Address + `"
+    }
+  }
+}
+`
+
+// Generate writes a module with a data source for each object, the CRDs that
+// those need, and the output "yaml". An object that its typed data source
+// cannot carry exactly goes to the dynamic one, with a warning that says why.
+func Generate(objects []*manifest.Object, catalog *Catalog, allowUnknownKinds bool) ([]File, []diag.Finding) {
+	g := generator{catalog: catalog, allowUnknownKinds: allowUnknownKinds, definitions: map[*manifest.Object]bool{}}
+	g.files = []File{{Path: "versions.tf", Content: []byte(versionsFile)}}
+	labels := make([]string, len(objects))
+	for i, object := range objects {
+		labels[i] = labelOf(object)
+	}
+	var output strings.Builder
+	for i, label := range distinct(labels) {
+		fmt.Fprintf(&output, "data.%s.%s.%s,\n", g.object(objects[i], label), label, YAML)
+	}
+	sensitive := ""
+	if g.sensitive {
+		sensitive = "sensitive = true\n"
+	}
+	text := fmt.Sprintf("output %q {\n%svalue = join(\"---\\n\", [\n%s])\n}\n", YAML, sensitive, &output)
+	return append(g.files, File{Path: "outputs.tf", Content: hclwrite.Format([]byte(text))}), diag.Sort(g.findings)
+}
+
+type generator struct {
+	catalog           *Catalog
+	allowUnknownKinds bool
+
+	files       []File
+	findings    []diag.Finding
+	definitions map[*manifest.Object]bool
+	sensitive   bool
+}
+
+// labelOf names an object's block and file. It has an underscore, which the module's other files lack.
+func labelOf(object *manifest.Object) string {
+	const longest = 100
+	label := attributeName(object.Kind(), false) + "_" + snakeCase(object.Name())
+	return label[:min(len(label), longest)]
+}
+
+// object adds an object's file, and returns the name of the data source that it uses.
+func (g *generator) object(object *manifest.Object, label string) string {
+	if object.Encrypted {
+		g.report(object, diag.Error, "", "encrypted", "HCL would hold this object's secret values in the clear",
+			"leave the file out, or decrypt it with sops first")
+		return ""
+	}
+	name, misfit, unknownKind := DynamicName, "", false
+	var body *encoder
+	if entry := g.catalog.Find(object); entry == nil {
+		body, unknownKind = dynamicBody(object), true
+		severity, fix := diag.Error, "give its CRD with --crds, or use --allow-unknown-kinds"
+		if g.allowUnknownKinds {
+			severity, fix = diag.Warning, ""
+		}
+		g.report(object, severity, "kind", "unknown-kind", "there is no data source for "+object.APIVersion()+" "+object.Kind(), fix)
+	} else {
+		g.keepDefinition(entry)
+		source := entry.DataSource()
+		if body = typedBody(source, object); body.misfit == "" {
+			name, g.sensitive = source.Name, g.sensitive || source.Sensitive
+		} else {
+			misfit, body = body.misfit, dynamicBody(object)
+			g.report(object, diag.Warning, "", "untyped", "written for "+DynamicName+", since "+misfit, "")
+		}
+	}
+	holdsSecrets := len(secret.Paths(object.Content)) > 0
+	g.sensitive = g.sensitive || holdsSecrets || name == DynamicName
+
+	var text bytes.Buffer
+	if misfit != "" {
+		fmt.Fprintf(&text, "# Not typed: %s.\n", misfit)
+	}
+	fmt.Fprintf(&text, "data %q %q {\n", name, label)
+	if unknownKind {
+		text.WriteString(AllowUnknownKind + " = true\n")
+	}
+	text.WriteString(body.out.String() + "}\n")
+	g.files = append(g.files, File{Path: label + ".tf", Content: hclwrite.Format(text.Bytes()), Secret: holdsSecrets})
+	return name
+}
+
+func (g *generator) report(object *manifest.Object, severity diag.Severity, field, rule, message, fix string) {
+	finding := object.Finding(severity, field, rule, message)
+	finding.Fix = fix
+	g.findings = append(g.findings, finding)
+}
+
+// keepDefinition copies a CRD to where the provider will find it.
+func (g *generator) keepDefinition(entry *Entry) {
+	if entry.Conflict != nil {
+		g.findings = append(g.findings, *entry.Conflict)
+	}
+	if entry.CRD == nil || g.definitions[entry.CRD] {
+		return
+	}
+	g.definitions[entry.CRD] = true
+	var text bytes.Buffer
+	if err := manifest.WriteYAML(&text, []*manifest.Object{entry.CRD}); err != nil {
+		g.report(entry.CRD, diag.Error, "", "crd-schema", err.Error(), "")
+	}
+	// Two files may each define another version of one kind.
+	name := strings.ToLower(entry.Kind.Name) + "_" + entry.Kind.Version + "." + entry.Kind.Group + ".yaml"
+	g.files = append(g.files, File{Path: path.Join(CRDDirectory, name), Content: text.Bytes()})
+}
+
+func typedBody(source *DataSource, object *manifest.Object) *encoder {
+	fields := maps.Clone(object.Content)
+	delete(fields, "apiVersion")
+	delete(fields, "kind")
+	e := &encoder{depth: 1}
+	for _, m := range e.attributes(source.Type, fields) {
+		e.line(m)
+	}
+	return e
+}
+
+func dynamicBody(object *manifest.Object) *encoder {
+	e := &encoder{depth: 1}
+	if e.line(member{key: Manifest, content: object.Content}); e.misfit != "" {
+		// Only escapes in JSON text get past Terraform's normalising.
+		e = &encoder{depth: 1}
+		e.line(member{key: Manifest, content: exactJSON(object.Content)})
+	}
+	return e
+}
