@@ -136,12 +136,12 @@ func (f *statusFlags) ofFiles(cmd *cobra.Command, paths []string) ([]objectStatu
 	for i, object := range all {
 		contents[i] = object.Content
 	}
-	judged, redact := readiness.JudgeAll(contents, userRules), redactorOf(objects)
+	judged := readiness.Knowledge{Rules: userRules, Redact: redactorOf(objects)}.JudgeAll(contents)
 	statuses := make([]objectStatus, len(objects))
 	for i, o := range objects {
 		statuses[i] = objectStatus{
 			File: o.Position.File, Line: o.Position.Line, Kind: o.Kind(), Namespace: o.Namespace(), Name: o.Name(),
-			State: judged[i].State, Assumed: judged[i].Assumed, Reason: redact(judged[i].Reason),
+			State: judged[i].State, Assumed: judged[i].Assumed, Reason: judged[i].Reason,
 		}
 	}
 	return statuses, err

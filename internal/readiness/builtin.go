@@ -1,6 +1,8 @@
 package readiness
 
 import (
+	"reflect"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -30,6 +32,11 @@ func builtin(o Fields, kind schema.GroupKind, find Finder) Status {
 		return claim(o, find)
 	case "PersistentVolume":
 		return volume(o)
+	case "ResourceQuota":
+		// Until its controller has counted, the server refuses or overlooks what the quota covers.
+		if limits := o.Map("spec", "hard"); len(limits) > 0 && !reflect.DeepEqual(limits, o.Map("status", "hard")) {
+			return is(Progressing, "its usage has not been counted yet")
+		}
 	case "Service":
 		if o.Text("spec", "type") == "LoadBalancer" && !hasAddress(o) && o.At("spec", "externalIPs") == nil {
 			return is(Progressing, "the load balancer has no address yet")
@@ -43,7 +50,7 @@ func builtin(o Fields, kind schema.GroupKind, find Finder) Status {
 		return autoscaler(o)
 	case "CustomResourceDefinition.apiextensions.k8s.io":
 		if names := o.Condition("NamesAccepted"); names.Text("status") == "False" {
-			return terminal(names.explanation())
+			return terminal(join(": ", "its names are not accepted", names.explanation()))
 		}
 		return awaitCondition(o, "Established")
 	case "APIService.apiregistration.k8s.io":

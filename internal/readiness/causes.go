@@ -110,7 +110,7 @@ func containerCause(pod *corev1.Pod, container corev1.ContainerStatus, warnings 
 func crashCause(pod *corev1.Pod, container corev1.ContainerStatus) (Cause, bool) {
 	crash := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
 	isInit := slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == container.Name && c.RestartPolicy == nil })
-	if crash == nil || crash.ExitCode == 0 && (isInit || OneShot(pod)) {
+	if crash == nil || container.Ready || crash.ExitCode == 0 && (isInit || OneShot(pod)) {
 		return Cause{}, false
 	}
 	cause := Cause{Outlook: RarelyHeals, Label: "crash loop", Container: container.Name, Crash: crash}
@@ -121,10 +121,16 @@ func crashCause(pod *corev1.Pod, container corev1.ContainerStatus) (Cause, bool)
 	case container.State.Running != nil || container.RestartCount == 0:
 		cause.Outlook, cause.Label = MayRecur, "a container crashed"
 	}
+	mayBeKilled := func(c corev1.Container) bool {
+		return c.Name == container.Name && (c.LivenessProbe != nil || c.StartupProbe != nil) && pod.DeletionTimestamp == nil
+	}
 	cause.Key = fmt.Sprintf("container %s exited with code %d", container.Name, crash.ExitCode)
 	switch {
 	case crash.Reason == "OOMKilled":
 		cause.Key += " (OOMKilled: it ran out of memory)"
+	case (crash.ExitCode == 137 || crash.ExitCode == 143) && slices.ContainsFunc(pod.Spec.Containers, mayBeKilled):
+		// The node drops its events about a pod that has had many, so the probe's own may never come.
+		cause.Key += " (killed, most likely for failing its liveness or startup probe)"
 	case crash.ExitCode == 0:
 		cause.Key += ", but is meant to keep running"
 	case crash.Reason != "" && crash.Reason != "Error":

@@ -42,7 +42,7 @@ func (e *evidence) readConditions(o, status Fields) {
 		case condition.olderThan(o) && rankOf(name) != detail:
 			e.firm = append(e.firm, is(Progressing, notObserved))
 		case condition.olderThan(o) || !ok:
-		case rankOf(name) != detail || toneOf(name) > good && found.State != Ready:
+		case rankOf(name) != detail || toneOf(name) > good && found.State != Ready && !onlyOngoing(name):
 			e.firm = append(e.firm, found)
 			e.vouched = e.vouched || rankOf(name) == summary && found.State == Ready
 		case toneOf(name) == neutral && found.State != Failed:

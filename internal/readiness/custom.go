@@ -66,13 +66,15 @@ func custom(o Fields, promise *Promise) Status {
 	if promise != nil && (!found || verdict.State == Ready) {
 		for _, name := range promise.conditions {
 			if o.Condition(name) == nil && !e.vouched {
-				return is(Unknown, "no controller has written the %s condition", name)
+				return is(Progressing, "no controller has written the %s condition", name)
 			}
 		}
 	}
 	switch {
 	case found:
 		return verdict
+	case status["parents"] != nil || status["ancestors"] != nil:
+		return is(Progressing, "nothing that it refers to has accepted it")
 	case promise != nil && !promise.Reports:
 		return assumed("accepted; this kind reports no readiness")
 	case promise == nil && status["observedGeneration"] != nil && status["conditions"] == nil:
@@ -113,7 +115,7 @@ func (e *evidence) readParts(o, status Fields, depth int) {
 			parts = append(parts, part)
 		}
 		for _, part := range parts {
-			var inner evidence
+			inner := evidence{finishes: e.finishes}
 			inner.readConditions(o, part)
 			hasConditions := len(inner.firm) > 0
 			inner.readFields(part, nil)
@@ -123,7 +125,7 @@ func (e *evidence) readParts(o, status Fields, depth int) {
 				continue
 			}
 			found.Reason, found.Terminal = name+": "+found.Reason, false
-			if hasConditions || namesState(name) || found.State == Failed {
+			if hasConditions && found.State == Ready || namesState(name) {
 				e.firm = append(e.firm, found)
 			} else {
 				e.hints = append(e.hints, found)

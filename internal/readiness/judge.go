@@ -21,6 +21,8 @@ type Knowledge struct {
 	// Promise comes from the CRD of the object's kind.
 	Promise *Promise
 	Find    Finder
+	// Redact hides secrets in the text that a Reason quotes from the object.
+	Redact func(string) string
 }
 
 // Judge judges an object by itself, with the shipped rules.
@@ -45,12 +47,29 @@ func (k Knowledge) Judge(object map[string]any) Status {
 	default:
 		status = custom(o, k.Promise)
 	}
+	if k.Redact != nil && status.Reason != "" {
+		if rule == nil && Builtin(kind.Group) {
+			status.Reason = RedactQuote(status.Reason, k.Redact)
+		} else {
+			status.Reason = k.Redact(status.Reason)
+		}
+	}
 	// A finished Job keeps its result while it is cleared away.
 	finished := status.Terminal || status.State == Ready && (kind.GroupKind() == schema.GroupKind{Group: "batch", Kind: "Job"} || o.Text("status", "phase") == "Succeeded" && kind.Group == "")
 	if o.Text("metadata", "deletionTimestamp") != "" && !finished {
 		return is(Progressing, "being deleted")
 	}
 	return status
+}
+
+// RedactQuote redacts what follows the first colon. Reasons and causes for
+// built-in kinds have only our own words and counts before it, which a short
+// secret such as "1" would otherwise blot out.
+func RedactQuote(text string, redact func(string) string) string {
+	if own, quoted, found := strings.Cut(text, ": "); found {
+		return own + ": " + redact(quoted)
+	}
+	return text
 }
 
 // Own reports whether an API group is one of davit's.

@@ -36,6 +36,8 @@ func TestJudge(t *testing.T) {
 		{"v1 Pod", "", "phase: Running, containerStatuses: [{restartCount: 3, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}}]", Failed},
 		{"v1 PersistentVolumeClaim", "", "phase: Pending", Progressing},
 		{"v1 Service", "type: LoadBalancer", "", Progressing},
+		{"v1 ResourceQuota", "hard: {pods: '2'}", "hard: {pods: '1'}", Progressing},
+		{"v1 ResourceQuota", "hard: {pods: '2'}", "hard: {pods: '2'}, used: {pods: '0'}", Ready},
 		{"v1 ConfigMap", "", "", Ready},
 
 		{"a.io/v1 Thing", "", "", Unknown},
@@ -48,6 +50,9 @@ func TestJudge(t *testing.T) {
 		{"a.io/v1 Thing", "", "conditions: [" + ready + ", {type: BackupAvailable, status: 'False'}]", Ready},
 		{"a.io/v1 Thing", "", "conditions: [{type: Available, status: 'True'}, {type: Progressing, status: 'True', reason: NewReplicaSetAvailable}]", Ready},
 		{"a.io/v1 Thing", "", "parents: [{conditions: [{type: Accepted, status: 'True'}]}, {conditions: [{type: Accepted, status: 'False'}]}]", Progressing},
+		{"a.io/v1 Thing", "", "phase: Replicating, conditions: [" + ready + ", {type: Polling, status: 'True'}]", Ready},
+		{"a.io/v1 Thing", "", "phase: Replicating", Progressing},
+		{"a.io/v1 Thing", "", "parents: []", Progressing},
 		{"a.io/v1 Thing", "", "phase: CREATE_FAILED", Failed},
 		{"a.io/v1 Thing", "", "state: NotReady", Progressing},
 		{"a.io/v1 Thing", "", "state: ProvisioningSucceeded", Ready},

@@ -49,9 +49,9 @@ func (e *evidence) readField(name string, value any, explanation string, whole b
 			} else {
 				e.firm = append(e.firm, is(Ready, "%s is %s", name, value))
 			}
-		case namesState(name) && t != neutral:
+		case namesState(name) && t != neutral && !onlyOngoing(value):
 			add(t.state(), name+" is "+value)
-		case namesState(name) && whole:
+		case namesState(name) && (whole || t == busy):
 			// An unfamiliar phase is more often a step on the way than the goal.
 			e.hints = append(e.hints, Status{State: Progressing, Reason: join(": ", name+" is "+value, explanation)})
 		case reportsErrors && slices.Contains([]string{"error", "message", "reason", "msg"}, lastWord(name)):

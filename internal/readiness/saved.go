@@ -2,13 +2,11 @@ package readiness
 
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"davit.dev/davit/internal/rules"
 )
 
 // JudgeAll judges saved objects, each with the help of the others: CRDs,
 // storage classes, and the objects that rules follow.
-func JudgeAll(objects []map[string]any, userRules *rules.Set) []Status {
+func (k Knowledge) JudgeAll(objects []map[string]any) []Status {
 	named, crds := map[Ref]Fields{}, map[schema.GroupKind]Fields{}
 	for _, object := range objects {
 		o := Fields(object)
@@ -17,7 +15,7 @@ func JudgeAll(objects []map[string]any, userRules *rules.Set) []Status {
 			crds[schema.GroupKind{Group: o.Text("spec", "group"), Kind: o.Text("spec", "names", "kind")}] = o
 		}
 	}
-	known := Knowledge{Rules: userRules, Find: func(ref Ref) Fields { return named[ref] }}
+	k.Find = func(ref Ref) Fields { return named[ref] }
 	promises := map[schema.GroupVersionKind]*Promise{}
 	statuses := make([]Status, len(objects))
 	for i, object := range objects {
@@ -25,8 +23,8 @@ func JudgeAll(objects []map[string]any, userRules *rules.Set) []Status {
 		if _, read := promises[kind]; !read {
 			promises[kind] = PromiseOf(crds[kind.GroupKind()], kind.Version)
 		}
-		known.Promise = promises[kind]
-		statuses[i] = known.Judge(object)
+		k.Promise = promises[kind]
+		statuses[i] = k.Judge(object)
 	}
 	return statuses
 }

@@ -20,6 +20,18 @@ const (
 
 func wordTone(word string) tone {
 	switch word {
+	case "warning", "string", "thing", "nothing", "existing", "routing", "networking", "monitoring", "logging", "binding", "mapping", "setting",
+		"tracing", "alerting", "autoscaling", "ping", "ring", "peering", "billing", "signing", "streaming", "using", "during", "failover", "failback":
+		return neutral // nouns, whatever they look like
+	}
+	if known := knownTone(word); known != neutral || !strings.HasSuffix(word, "ing") {
+		return known
+	}
+	return busy
+}
+
+func knownTone(word string) tone {
+	switch word {
 	case "ready", "available", "healthy", "succeeded", "succeed", "success", "successful", "successfully", "complete", "completed",
 		"finished", "done", "running", "active", "bound", "established", "synced", "synchronized", "reconciled", "provisioned",
 		"accepted", "programmed", "admitted", "valid", "validated", "deployed", "applied", "installed", "created", "updated", "ok", "up",
@@ -36,21 +48,25 @@ func wordTone(word string) tone {
 	case "paused", "suspended", "hibernated", "stopped", "halted":
 		return paused
 	case "progress", "wait", "waits", "queued", "unknown", "init", "initial", "unavailable", "unready", "unschedulable", "incomplete", "inactive",
+		"pending", "progressing", "reconciling", "creating", "updating", "upgrading", "deleting", "terminating", "provisioning", "deploying",
+		"installing", "initializing", "starting", "restarting", "waiting", "scaling", "issuing", "syncing", "rolling", "migrating",
 		"yellow", "partial", "partially", "requested", "submitted", "outdated", "stale", "false", "inprogress", "unbound", "unsynced":
 		return busy
-	case "warning", "string", "thing", "nothing", "existing", "routing", "networking", "monitoring", "logging", "binding", "mapping", "setting",
-		"tracing", "alerting", "autoscaling", "ping", "ring", "peering", "billing", "signing", "streaming", "using", "during", "failover", "failback":
-		return neutral // nouns, whatever they look like
 	}
 	for _, stem := range []string{"fail", "error", "crash", "conflict", "corrupt"} {
 		if strings.HasPrefix(word, stem) {
 			return bad
 		}
 	}
-	if strings.HasSuffix(word, "ing") {
-		return busy
-	}
 	return neutral
+}
+
+// onlyOngoing reports whether a phrase counts as busy just for an unfamiliar
+// word in -ing, which may as well be a lasting activity, such as Replicating.
+func onlyOngoing(phrase string) bool {
+	all := words(phrase)
+	return toneOf(phrase) == busy && !slices.Contains(all, "not") && !slices.ContainsFunc(all, func(word string) bool { return knownTone(word) == busy }) &&
+		slices.ContainsFunc(all, func(word string) bool { return wordTone(word) == busy })
 }
 
 // toneOf reads a phrase in any casing, such as "NotReady" or "CREATE_FAILED".

@@ -20,7 +20,7 @@ func progressing(format string, args ...any) readiness.Status {
 }
 
 func (l *look) knowledge() readiness.Knowledge {
-	return readiness.Knowledge{Rules: l.call.rules, Promise: l.promise}
+	return readiness.Knowledge{Rules: l.call.rules, Promise: l.promise, Redact: l.call.Redact}
 }
 
 // atAGlance settles, without any watch, an object that leaves nothing to wait for or to doubt.
@@ -87,7 +87,9 @@ func (l *look) applyGrace(status readiness.Status) readiness.Status {
 	outlook := readiness.OftenHeals
 	if len(l.causes) > 0 {
 		outlook = l.causes[0].Outlook
-		status.Reason = amend(status.Reason, ": "+l.causes[0].Label)
+		if !status.Terminal {
+			status.Reason = amend(status.Reason, ": "+l.causes[0].Label)
+		}
 	}
 	if status.Terminal {
 		outlook = readiness.NeverHeals

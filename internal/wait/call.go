@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/readiness"
 	"davit.dev/davit/internal/rules"
 )
@@ -23,8 +24,13 @@ type call struct {
 	subjects []*subject
 	updates  []Update
 	// open counts the subjects that the call still waits for.
-	open    int
-	fetches sync.WaitGroup
+	open int
+	// starting counts those of them that could be an operator, and startedUp is when it last fell to 0.
+	starting  int
+	startedUp time.Time
+	// answered is when each kind's controller last gave an object its first status.
+	answered map[cluster.Resource]time.Time
+	fetches  sync.WaitGroup
 
 	wokenMu sync.Mutex
 	woken   []*subject
@@ -33,11 +39,15 @@ type call struct {
 
 func (t *Tracker) newCall(ctx context.Context, targets []Target, options Options, once bool) (*call, error) {
 	c := &call{Tracker: t, Options: options, once: once, began: time.Now(), open: len(targets), alarm: make(chan struct{}, 1)}
+	c.answered = map[cluster.Resource]time.Time{}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	for index, target := range targets {
 		s := &subject{call: c, Target: target, index: index}
 		c.subjects = append(c.subjects, s)
 		c.updates = append(c.updates, Update{Index: index, Status: readiness.Status{State: readiness.Unknown}})
+		if s.mayBeOperator() {
+			c.starting++
+		}
 		s.wake()
 	}
 	var err error
@@ -46,6 +56,35 @@ func (t *Tracker) newCall(ctx context.Context, targets []Target, options Options
 	}
 	c.readPromises()
 	return c, ctx.Err()
+}
+
+func (s *subject) mayBeOperator() bool { return s.Resource.Group == "apps" }
+
+// account keeps the call's counts after a look at a subject.
+func (c *call) account(s *subject, closed, unanswered bool) {
+	if s.wasUnanswered && !unanswered {
+		c.answered[s.Resource] = time.Now()
+	}
+	s.wasUnanswered = unanswered
+	if closed == s.closed {
+		return
+	}
+	step := 1
+	if closed {
+		step = -1
+	}
+	s.closed, c.open = closed, c.open+step
+	if !s.mayBeOperator() {
+		return
+	}
+	if c.starting += step; c.starting == 0 {
+		c.startedUp = time.Now()
+		for _, other := range c.subjects {
+			if other.wasUnanswered {
+				other.wake()
+			}
+		}
+	}
 }
 
 func (c *call) end() {

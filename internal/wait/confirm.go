@@ -58,7 +58,7 @@ func (l *look) confirm(o readiness.Fields, status readiness.Status) readiness.St
 	switch wanted := wantedPods(o); {
 	case ready < wanted && !l.loading:
 		return progressing("%d of %d pods ready", ready, wanted)
-	case steady < wanted || l.outage != nil && !l.closed:
+	case steady < max(wanted, ready) || l.outage != nil && !l.closed:
 		// Even a single look has to see this out.
 		l.loading = l.loading || l.call.once && l.outage == nil
 		return progressing("started; checking that it stays up")

@@ -51,10 +51,13 @@ func (l *look) awaitController(o readiness.Fields, status readiness.Status) read
 	if l.onlyDefaulted(o) {
 		status.Reason = "no controller has written a status"
 	}
-	if !l.passed(l.call.began.Add(l.call.Grace)) || l.loading || l.outage != nil {
+	l.unanswered = true
+	// The operator may be among the workloads that are still starting, or be working through a queue.
+	since := slices.MaxFunc([]time.Time{l.call.began, l.call.startedUp, l.call.answered[l.Resource]}, time.Time.Compare)
+	if l.call.starting > 0 || !l.passed(since.Add(l.call.Grace)) || l.loading || l.outage != nil {
 		return progressing("%s", status.Reason)
 	}
-	if _, follows := l.knowledge().Followed(o); statusWritten(o) && !follows && o.At("status", "conditions") == nil {
+	if _, follows := l.knowledge().Followed(o); statusWritten(o) && !follows && len(o.Map("status")) > 0 {
 		return readiness.Status{State: readiness.Ready, Assumed: true, Reason: status.Reason + " after " + l.call.Grace.String()}
 	}
 	return readiness.Status{State: readiness.Failed, Reason: status.Reason + " after " + l.call.Grace.String() + "; is its operator running?"}

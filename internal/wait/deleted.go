@@ -57,7 +57,7 @@ func (l *look) result(work readiness.Fields) (readiness.Status, bool) {
 	if work == nil {
 		return readiness.Status{}, false
 	}
-	if status := readiness.Judge(work); status.Terminal || status.State == readiness.Ready && status.Reason != "running" {
+	if status := (readiness.Knowledge{Redact: l.call.Redact}).Judge(work); status.Terminal || status.State == readiness.Ready && status.Reason != "running" {
 		return status, true
 	}
 	if work.Text("kind") != "Job" {
@@ -68,7 +68,7 @@ func (l *look) result(work readiness.Fields) (readiness.Status, bool) {
 		case "Completed":
 			return readiness.Status{State: readiness.Ready, Reason: "completed"}, true
 		case "BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded":
-			return failed("the Job failed: " + event.Reason + ": " + event.Message), true
+			return failed("the Job failed: " + event.Reason + ": " + l.call.Redact(event.Message)), true
 		}
 	}
 	if uidOf(work) == l.uid {

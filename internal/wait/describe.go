@@ -30,12 +30,15 @@ func (l *look) describe(o readiness.Fields, status readiness.Status) Update {
 	redact := l.call.Redact
 	update := Update{Index: l.index, Status: status, Absent: l.absent, Running: l.running && status.State == readiness.Progressing, Help: l.help()}
 	var rest string
-	update.Reason, rest, _ = strings.Cut(redact(status.Reason), "\n")
+	update.Reason, rest, _ = strings.Cut(status.Reason, "\n")
 	if o["status"] != nil {
-		update.ObjectStatus, _ = json.Marshal(redacted(o["status"], redact)) // it came from JSON
+		update.ObjectStatus, _ = json.Marshal(redacted(o["status"], !readiness.Builtin(l.Resource.Group), redact)) // it came from JSON
 	}
-	if update.Reason != "" {
-		update.WaitStatus = []*orchestration.Event_WaitStatus{{Description: update.Reason, Opaque: containersOf(l.telling)}}
+	if description := update.Reason; description != "" {
+		if status.Assumed {
+			description = "assumed: " + description
+		}
+		update.WaitStatus = []*orchestration.Event_WaitStatus{{Description: description, Opaque: containersOf(l.telling)}}
 	}
 	if status.Settled() {
 		return update
@@ -45,8 +48,8 @@ func (l *look) describe(o readiness.Fields, status readiness.Status) Update {
 		lines = append(lines, rest)
 	}
 	for _, c := range l.causes[:min(len(l.causes), shownCauses)] {
-		lines = append(lines, c.subject()+redact(c.Text))
-		for line := range strings.Lines(redact(c.log)) {
+		lines = append(lines, c.subject()+readiness.RedactQuote(c.Text, redact))
+		for line := range strings.Lines(c.log) {
 			lines = append(lines, fmt.Sprintf("  | %.*s", logWidth, strings.TrimRight(line, "\r\n")))
 		}
 	}
@@ -109,20 +112,23 @@ func (l *look) help() string {
 	return command(l.Namespace, "describe", name, l.Name)
 }
 
-func redacted(value any, redact func(string) string) any {
+// redacted copies a status. In that of a built-in kind only messages are free text.
+func redacted(value any, free bool, redact func(string) string) any {
 	switch value := value.(type) {
 	case string:
-		return redact(value)
+		if free {
+			return redact(value)
+		}
 	case []any:
 		out := make([]any, len(value))
 		for i, item := range value {
-			out[i] = redacted(item, redact)
+			out[i] = redacted(item, free, redact)
 		}
 		return out
 	case map[string]any:
 		out := make(map[string]any, len(value))
 		for name, item := range value {
-			out[name] = redacted(item, redact)
+			out[name] = redacted(item, free || name == "message", redact)
 		}
 		return out
 	}

@@ -99,7 +99,7 @@ func (l *look) diagnoseWorkload(o readiness.Fields) {
 		if l.telling == nil || readiness.PodReady(l.telling) && !readiness.PodReady(pod) {
 			l.telling = pod
 		}
-		if pod.Status.Phase != corev1.PodSucceeded && (!readiness.PodReady(pod) || !l.call.Sandbox && !l.steady(pod)) {
+		if pod.Status.Phase != corev1.PodSucceeded && !readiness.PodReady(pod) {
 			l.diagnosePod(pod)
 		}
 	}
@@ -146,7 +146,7 @@ func (l *look) blameRefusal(f family) {
 	refusal := readiness.Cause{Outlook: readiness.RarelyHeals, Label: "pods refused", Key: "refused"}
 	if kind := kindOf(f.maker); kind != "StatefulSet.apps" && kind != "DaemonSet.apps" && kind != "Job.batch" {
 		if failure := f.maker.Condition("ReplicaFailure"); failure.Text("status") == "True" {
-			refusal.Text = failure.Text("message")
+			refusal.Text = "pods refused: " + failure.Text("message")
 			l.blame(refusal, nil)
 		}
 		return
@@ -165,7 +165,7 @@ func (l *look) blameRefusal(f family) {
 			l.Changed && lastSeen(event).Before(lastWrite(l.Applied, false)) {
 			refusal.Outlook = readiness.OftenHeals
 		}
-		refusal.Text = strings.TrimPrefix(event.Message, "(combined from similar events): ")
+		refusal.Text = "pods refused: " + strings.TrimPrefix(event.Message, "(combined from similar events): ")
 		l.blame(refusal, nil)
 		return
 	}

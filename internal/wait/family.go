@@ -25,6 +25,9 @@ func keepsPods(o readiness.Fields) bool {
 	switch kindOf(o) {
 	case "Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", "ReplicationController", "DaemonSet.apps":
 		return wantedPods(o) > 0
+	case "Job.batch":
+		// A rule may call its follower ready while the Job runs.
+		return o.Count("status", "active") > 0
 	case "Pod":
 		return o.Text("status", "phase") != string(corev1.PodSucceeded)
 	}

@@ -2,6 +2,7 @@ package wait
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +23,9 @@ const (
 	// watchLife bounds how long a silently dead connection can hide changes.
 	watchLife = 5 * time.Minute
 )
+
+// errNoWatch means that a kind can be listed and not watched, which leaves listing it again.
+var errNoWatch = errors.New("cannot watch")
 
 // feed mirrors one kind in one namespace, by a list and then a watch, which
 // every server can serve. Unlike an informer it tells its readers how far it
@@ -66,6 +70,8 @@ func (f *feed) run(ctx context.Context) {
 		}
 		if err != nil {
 			version = ""
+		}
+		if err != nil && !errors.Is(err, errNoWatch) {
 			f.update(func() {
 				if f.err = err; f.denied() {
 					pause = deniedRetry
@@ -140,10 +146,13 @@ func (f *feed) watch(ctx context.Context, version string) (string, error) {
 		open = core.Events(f.namespace).Watch
 	}
 	stream, err := open(ctx, metav1.ListOptions{FieldSelector: f.selector, ResourceVersion: version, AllowWatchBookmarks: true})
-	if err != nil {
+	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
+		return "", errNoWatch
+	} else if err != nil {
 		return "", err
 	}
 	defer stream.Stop()
+	opened := time.Now()
 	for event := range stream.ResultChan() {
 		if ctx.Err() != nil {
 			break
@@ -161,6 +170,10 @@ func (f *feed) watch(ctx context.Context, version string) (string, error) {
 			}
 		}
 		f.tracker.mu.Unlock()
+	}
+	// This is how client-go shows a connection that a proxy took and then dropped.
+	if time.Since(opened) < time.Second {
+		return "", errors.New("the connection was closed")
 	}
 	return version, nil
 }

@@ -94,7 +94,7 @@ func (c *call) fetchLog(pod *corev1.Pod, container string) string {
 		}
 		// The node answers with this text, and status 200, for a log that it has removed.
 		if text := strings.TrimRight(string(data), "\r\n"); text != "" && !strings.HasPrefix(text, "unable to retrieve container logs for ") {
-			return text
+			return c.Redact(text)
 		}
 	}
 	return ""

@@ -32,6 +32,8 @@ type look struct {
 	// telling is the pod whose containers say most about the subject.
 	telling         *corev1.Pod
 	running, absent bool
+	// unanswered is set while no controller has said how the subject is doing.
+	unanswered bool
 	// over is set when the subject has failed for good.
 	over bool
 	// lasting is set for a subject that can break after it was ready.

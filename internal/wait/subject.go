@@ -30,6 +30,7 @@ type subject struct {
 	timer  *time.Timer
 	// closed means that the call is not waiting for it; finished, that it is not looked at again.
 	closed, finished bool
+	wasUnanswered    bool
 	last             Update
 
 	// troubledSince and troubledUntil span the present run of faults that rarely heal.
@@ -62,12 +63,7 @@ func (s *subject) refresh() (update Update, changed bool, err error) {
 	s.last = update
 
 	closed := status.Settled() || s.call.once && !l.loading
-	if closed && !s.closed {
-		s.call.open--
-	} else if !closed && s.closed {
-		s.call.open++
-	}
-	s.closed = closed
+	s.call.account(s, closed, l.unanswered)
 	switch {
 	case closed && (s.call.once || !l.lasting):
 		s.finish()
@@ -92,9 +88,9 @@ func (l *look) firstSeen(thing string) time.Time {
 // judge returns the latest form of the object, and where it stands.
 func (l *look) judge() (readiness.Fields, readiness.Status, error) {
 	applied := readiness.Fields(l.Applied)
-	if applied != nil {
-		l.uid = cmp.Or(l.uid, uidOf(applied))
-		if status, ok := l.atAGlance(applied); ok && l.reads == nil {
+	if applied != nil && l.reads == nil {
+		l.uid = uidOf(applied)
+		if status, ok := l.atAGlance(applied); ok {
 			return applied, status, nil
 		}
 	}

@@ -1,0 +1,98 @@
+package wait_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"davit.dev/davit/internal/testkit"
+)
+
+// The graces: one that a test can sit out, and one that it would time out on.
+const (
+	brief   = "2s"
+	endless = "1h"
+)
+
+type scenarios map[string]func(space)
+
+// TestScenarios runs everything at once on one node, since most of it is waiting.
+func TestScenarios(t *testing.T) {
+	bed := startBed(t)
+	bed.put(gadgetCRD, read(bed, testkit.Shared(t, "corpus", "seeds", "flux", "crd-v1alpha2.yaml")),
+		read(bed, testkit.Shared(t, "corpus", "seeds", "restate", "restateclusters.yaml")))
+	var running sync.WaitGroup
+	// More at once would starve the node, and slow its reports of crashes.
+	slots := make(chan struct{}, 16)
+	for _, group := range []scenarios{updates(), sharedScenarios(bed), installs(), operators(), access()} {
+		for name, scenario := range group {
+			slots <- struct{}{}
+			running.Go(func() {
+				defer func() { <-slots }()
+				t.Run(name, func(t *testing.T) {
+					s := bed.within(t, name)
+					defer s.clear()
+					scenario(s)
+				})
+			})
+		}
+	}
+	running.Wait()
+}
+
+func read(s space, path string) string {
+	data, err := os.ReadFile(path)
+	s.must(err)
+	return string(data)
+}
+
+func sharedScenarios(bed space) scenarios {
+	paths, _ := filepath.Glob(filepath.Join(testkit.Shared(bed.T, "scenarios"), "*.yaml"))
+	if len(paths) == 0 {
+		bed.Fatal("no scenarios")
+	}
+	all := scenarios{}
+	for _, path := range paths {
+		expect := regexp.MustCompile(`^# expect: (ready|failed|waiting)(?: /(.*)/)?\n`).FindStringSubmatch(read(bed, path))
+		if expect == nil {
+			bed.Fatalf("%s does not say what to expect", path)
+		}
+		all[strings.TrimSuffix(filepath.Base(path), ".yaml")] = func(s space) {
+			switch cause := expect[2]; expect[1] {
+			case "ready":
+				s.davit("apply", path).exits(0)
+			case "failed":
+				// The last screen has the cause, the place and a command.
+				s.davit("apply", "--grace", brief, path).exits(1).
+					says(`(?s)\n\w+ \S+ failed: .*` + cause + `.*from: \S*` + filepath.Base(path) + `:\d+.*see: +kubectl -n ` + s.namespace)
+			case "waiting":
+				s.davit("apply", "--grace", brief, path).says(cause).goesOn()
+			}
+		}
+	}
+	return all
+}
+
+// pod returns a pod's spec. Its arguments are fields in YAML's flow style.
+func pod(container string, fields ...string) string {
+	if !strings.Contains(container, "image:") {
+		container = "image: localhost/busybox:1, " + container
+	}
+	return fmt.Sprintf("{terminationGracePeriodSeconds: 0, containers: [{name: main, %s}], %s}", container, strings.Join(fields, ", "))
+}
+
+func shell(script string) string { return fmt.Sprintf("command: [sh, -c, %q]", script) }
+
+func workload(kind, podSpec string, fields ...string) string {
+	return fmt.Sprintf("{apiVersion: apps/v1, kind: %s, metadata: {name: app}, spec: {selector: {matchLabels: {app: app}}, "+
+		"template: {metadata: {labels: {app: app}}, spec: %s}, %s}}", kind, podSpec, strings.Join(fields, ", "))
+}
+
+func job(script string, fields ...string) string {
+	return fmt.Sprintf("{apiVersion: batch/v1, kind: Job, metadata: {name: app}, spec: {backoffLimit: 0, template: {spec: %s}, %s}}",
+		pod(shell(script), "restartPolicy: Never"), strings.Join(fields, ", "))
+}
