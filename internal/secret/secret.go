@@ -2,9 +2,7 @@
 package secret
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -186,57 +184,4 @@ func replace(value any, path Path, replacement string) any {
 	entries, key := maps.Clone(value.(map[string]any)), path[0].(string)
 	entries[key] = replace(entries[key], path[1:], replacement)
 	return entries
-}
-
-// Values lists the secret values of content, as written and, where they are base64, decoded.
-func Values(content map[string]any) []string {
-	var values []string
-	for _, p := range places(content) {
-		if !p.embedded {
-			values = appendScalars(values, p.value)
-			continue
-		}
-		objects, whole := embeddedObjects(p.value.(string))
-		for _, object := range objects {
-			values = append(values, Values(object)...)
-		}
-		if !whole {
-			values = append(values, p.value.(string))
-		}
-	}
-	slices.Sort(values)
-	return slices.Compact(values)
-}
-
-func appendScalars(values []string, value any) []string {
-	switch value := value.(type) {
-	case nil:
-	case map[string]any:
-		for _, entry := range value {
-			values = appendScalars(values, entry)
-		}
-	case []any:
-		for _, item := range value {
-			values = appendScalars(values, item)
-		}
-	case string:
-		values = append(values, value)
-		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
-			return appendJSONValues(append(values, string(decoded)), decoded)
-		}
-		return appendJSONValues(values, []byte(value))
-	default:
-		values = append(values, fmt.Sprint(value))
-	}
-	return values
-}
-
-// appendJSONValues looks inside a value that is a JSON dictionary, as a
-// registry's credentials and a KubernetesSecret's data are.
-func appendJSONValues(values []string, text []byte) []string {
-	var entries map[string]any
-	if len(text) == 0 || text[0] != '{' || json.Unmarshal(text, &entries) != nil {
-		return values
-	}
-	return appendScalars(values, entries)
 }
