@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 )
 
 var errTooLarge = errors.New("the file is larger than the limit of 256 MiB")

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/secret"
 )
 

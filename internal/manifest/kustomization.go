@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 )
 
 var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/secret"
 )
 

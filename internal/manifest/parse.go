@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/secret"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"davit.dev/davit/api/crds"
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 )
 
 // File is a file to be read.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 )
 
 const ciphertextPrefix = "ENC[AES256_GCM,"

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/secret"
 )
 
@@ -29,7 +29,7 @@ type source struct {
 
 // layout is what findings need to know of a document.
 type layout struct {
-	root  *yaml.Node
+	*document.Tree
 	lines []string
 	// firstNode and firstSecret give a column by line. They are nil in a document without secrets.
 	firstNode, firstSecret map[int]int
@@ -40,8 +40,8 @@ func (s *source) layout() *layout {
 	defer s.mutex.Unlock()
 	l := s.cached.Value()
 	if l == nil {
-		l = &layout{root: s.Tree(), lines: strings.Split(s.Text, "\n")}
-		if value, _ := s.Value(); l.root != nil {
+		l = &layout{Tree: s.Tree(), lines: strings.Split(s.Text, "\n")}
+		if value, _ := s.Value(); l.Root != nil {
 			l.markSecrets(s.secretPaths(value))
 		}
 		s.cached = weak.Make(l)
@@ -78,10 +78,10 @@ func (l *layout) markSecrets(paths []secret.Path) {
 		return
 	}
 	l.firstNode, l.firstSecret = map[int]int{}, map[int]int{}
-	markColumns(l.root, l.firstNode, map[*yaml.Node]bool{})
+	markColumns(l.Root, l.firstNode, map[*yaml.Node]bool{})
 	seen := map[*yaml.Node]bool{}
 	for _, path := range paths {
-		_, value, _ := document.Follow(l.root, path)
+		_, value, _ := l.Follow(path)
 		markColumns(value, l.firstSecret, seen)
 	}
 }
@@ -106,7 +106,7 @@ func markColumns(node *yaml.Node, columns map[int]int, seen map[*yaml.Node]bool)
 // excerpt returns a line of the document, cut off where the first secret on it starts.
 func (s *source) excerpt(line, column int) string {
 	l := s.layout()
-	if l.root == nil || line < s.Line || line-s.Line >= len(l.lines) {
+	if l.Root == nil || line < s.Line || line-s.Line >= len(l.lines) {
 		return ""
 	}
 	text := s.line(l.lines[line-s.Line], line)
@@ -166,8 +166,8 @@ func (s *source) object(content map[string]any, path []any) *Object {
 
 func (s *source) position(path []any) diag.Position {
 	if path != nil {
-		if root := s.layout().root; root != nil {
-			_, value, _ := document.Follow(root, path)
+		if l := s.layout(); l.Root != nil {
+			_, value, _ := l.Follow(path)
 			return diag.Position{File: s.file, Line: value.Line, Column: value.Column}
 		}
 	}
@@ -186,11 +186,11 @@ func (w *written) locate(_ *Object, path []any) place {
 }
 
 func (s *source) locate(path []any) place {
-	root := s.layout().root
-	if root == nil {
+	l := s.layout()
+	if l.Root == nil {
 		return place{}
 	}
-	key, value, steps := document.Follow(root, path)
+	key, value, steps := l.Follow(path)
 	marked := value
 	if key != nil {
 		marked = key

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/manifest/document"
+	"davit.dev/davit/internal/document"
 )
 
 // MaxFileBytes is the most that one file, or standard input, may hold.

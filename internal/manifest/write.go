@@ -2,15 +2,28 @@ package manifest
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
+	"reflect"
 
 	"go.yaml.in/yaml/v2"
 )
 
 // WriteYAML prints objects as a YAML stream that reads back as the same objects.
 func WriteYAML(w io.Writer, objects []*Object) error {
-	return writeEach(w, objects, "---\n", func(o *Object) ([]byte, error) { return yaml.Marshal(o.Content) })
+	return writeEach(w, objects, "---\n", encodeYAML)
+}
+
+func encodeYAML(o *Object) ([]byte, error) {
+	data, err := yaml.Marshal(o.Content)
+	// The library leaves a key "<<" bare, and it would read back as a merge.
+	if bytes.Contains(data, []byte("<<:")) {
+		if values, _ := Values(data); !reflect.DeepEqual(values, []any{o.Content}) {
+			return append(o.JSON(), '\n'), nil
+		}
+	}
+	return data, err
 }
 
 // WriteJSON prints one object a line.

@@ -2,12 +2,13 @@
 package secret
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"davit.dev/davit/internal/document"
 )
 
 // Hidden stands in for a secret value.
@@ -124,13 +125,13 @@ func eachPassword(value any, path Path, add func(any, ...any)) {
 // embeddedObjects reads the objects in a string field, and reports whether all of it was read.
 func embeddedObjects(text string) (objects []map[string]any, whole bool) {
 	whole = true
-	for part := range strings.SplitSeq("\n"+text, "\n---") {
-		var object map[string]any
-		if yaml.Unmarshal([]byte(part), &object, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d }) != nil {
-			whole = false
-		} else if object != nil {
+	for doc := range document.Split(document.Text([]byte(text))) {
+		value, problems := doc.Value()
+		object, isMap := value.(map[string]any)
+		if isMap {
 			objects = append(objects, object)
 		}
+		whole = whole && problems == nil && (isMap || value == nil)
 	}
 	return objects, whole
 }
@@ -140,8 +141,7 @@ func holdsSecrets(text string) bool {
 		return false
 	}
 	objects, whole := embeddedObjects(text)
-	return !whole || strings.Contains(text, "}\n{") || strings.Contains(text, "}{") ||
-		slices.ContainsFunc(objects, func(o map[string]any) bool { return len(places(o)) > 0 })
+	return !whole || slices.ContainsFunc(objects, func(o map[string]any) bool { return len(places(o)) > 0 })
 }
 
 // Mask returns content with its secret values hidden. It copies only the maps

@@ -89,7 +89,7 @@ func (d Document) faultyLine(hint int, message string) int {
 	}
 	lines := len(starts) - 1
 	first := min(max(hint-1, 0), lines-1)
-	const worthSearching = 1 << 20
+	const worthSearching = 512 << 10
 	if len(d.Text) > worthSearching {
 		return starts[first]
 	}

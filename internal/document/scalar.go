@@ -1,5 +1,7 @@
 package document
 
+import "strings"
+
 // word gives the value of the bare words that YAML 1.1 does not read as strings.
 func word(text string) (value any, found bool) {
 	switch text {
@@ -23,13 +25,16 @@ func surelyString(text string) bool {
 	if c := text[0]; (c < '0' || c > '9') && c != '-' && c != '+' && c != '.' {
 		return true
 	}
+	// Underscores may stand anywhere in a number, and 0x, 0o and 0b bring other digits.
+	if digits, found := strings.CutPrefix(strings.TrimLeft(text, "+-_"), "0"); found && strings.IndexAny(strings.TrimLeft(digits, "_"), "xXoObB") == 0 {
+		return false
+	}
 	dots := 0
 	for i := range len(text) {
 		switch c := text[i]; {
 		case c == '.':
 			dots++
-		case '0' <= c && c <= '9', 'a' <= c && c <= 'f', 'A' <= c && c <= 'F':
-		case c == '-', c == '+', c == '_', c == 'x', c == 'X', c == 'o', c == 'O':
+		case '0' <= c && c <= '9', c == 'e', c == 'E', c == '-', c == '+', c == '_':
 		default:
 			return !isNotFinite(text)
 		}

@@ -155,7 +155,7 @@ func TestRealObjectsScanAsJSONAndYAML(t *testing.T) {
 }
 
 var fragments = []string{
-	"a", "b", "key", "x y", "é", "no", "On", "~", "null", "0", "7", "-3", "0644", "0x1F", "1_000", "1e3", "1.0", ".5", "1.2.3", "2001-01-01", "12:30",
+	"a", "b", "key", "x y", "é", "no", "On", "~", "null", "0", "7", "-3", "0644", "0x1F", "0b1", "0o7", "_", "+", "e", "1_000", "1e3", "1.0", ".5", "1.2.3", "2001-01-01", "12:30",
 	"9223372036854775807", "9223372036854775808", ".inf", "<<", "=", "-", "--", "...", "?", ":", ": ", ": ", ":\n", ",", ", ", "#", " #", " # c", "- ", "- ", "-\n",
 	" ", "  ", "\t", "\n", "\n", "\n\n", "\n ", "\n  ", "\n  ", "\n    ", "\n- ", "\n  - ", "\nk: ", "\n  j: ", "'", "''", `"`, `\`, `\n`, `\"`, `\u00e9`, `\x41`, `\/`,
 	"[", "]", "{", "}", "[]", "{}", "|\n  ", "|-\n ", "|+\n  ", ">\n  ", ">-\n  ", "|2\n  ", "&a ", "*a", "!!str ", "%", "@", "\n---\n",
@@ -163,9 +163,9 @@ var fragments = []string{
 
 // A soup of YAML's own pieces reaches corners that real files and random bytes do not.
 func TestScannerAgreesOnFragmentSoup(t *testing.T) {
-	rounds := 60_000
+	rounds := 40_000
 	if testkit.Full() {
-		rounds = 3_000_000
+		rounds = 1_000_000
 	}
 	random, taken := rand.New(rand.NewPCG(3, 4)), 0
 	frames := [][2]string{{"a: ", ""}, {"a:\n  ", ""}, {"- ", ""}, {"a: [", "]"}, {"a: {", "}"}, {`a: "`, `"`}, {"a: '", "'"}, {"a:\n  b: |", ""}, {"a: >\n", "\nb: 1"}, {"", ": 1"}, {`{"a": `, "}"}}

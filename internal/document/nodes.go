@@ -1,25 +1,14 @@
 package document
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
-
-// Tree returns the document's nodes, with their places in the file, or nil if it has none.
-func (d Document) Tree() *yaml.Node {
-	root, _ := d.parse()
-	if d.item && root != nil {
-		return root.Content[0]
-	}
-	return root
-}
 
 func (d Document) parse() (*yaml.Node, []Problem) {
 	if problems := d.badCharacter(); problems != nil {
@@ -114,68 +103,4 @@ func (t *jsonTree) node() *yaml.Node {
 		node.Value, node.Style = fmt.Sprint(token), 0
 	}
 	return node
-}
-
-// Entry returns the key and value nodes of a mapping's entry, or nils. It
-// follows merge keys as kubectl does, for which the last one written wins.
-func Entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
-	for k, v := range entries(mapping) {
-		if KeyName(k) == name {
-			return k, v
-		}
-	}
-	return nil, nil
-}
-
-// entries yields a mapping's entries, the strongest first.
-func entries(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(key, value *yaml.Node) bool) { yieldEntries(mapping, yield) }
-}
-
-func yieldEntries(mapping *yaml.Node, yield func(key, value *yaml.Node) bool) bool {
-	if mapping = cmp.Or(mapping.Alias, mapping); mapping.Kind != yaml.MappingNode {
-		return true
-	}
-	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
-		key, value := mapping.Content[i], mapping.Content[i+1]
-		if !isMerge(key) {
-			if !yield(key, value) {
-				return false
-			}
-			continue
-		}
-		merged := []*yaml.Node{value}
-		if value.Kind == yaml.SequenceNode {
-			merged = value.Content
-		}
-		for _, source := range merged {
-			if !yieldEntries(source, yield) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// Follow walks a path of keys (string) and indexes (int) as far as it exists.
-// It returns the last value reached, its key if it has one, and the steps taken.
-func Follow(root *yaml.Node, path []any) (key, value *yaml.Node, steps int) {
-	value = root
-	for _, step := range path {
-		var nextKey, next *yaml.Node
-		switch step := step.(type) {
-		case string:
-			nextKey, next = Entry(value, step)
-		case int:
-			if list := cmp.Or(value.Alias, value); list.Kind == yaml.SequenceNode && step < len(list.Content) {
-				next = list.Content[step]
-			}
-		}
-		if next == nil {
-			break
-		}
-		key, value = nextKey, next
-		steps++
-	}
-	return key, value, steps
 }

@@ -19,7 +19,7 @@ func (d Document) libraryValue() (any, []Problem) {
 		return nil, problems
 	}
 	inspection := inspector{sizes: map[*yaml.Node]size{}}
-	if inspection.measure(root, 1); inspection.problems != nil {
+	if inspection.measure(root, 0); inspection.problems != nil {
 		return nil, inspection.problems
 	}
 	value, err := decode(d.Text, d.JSON)
@@ -96,6 +96,9 @@ func (in *inspector) measure(node *yaml.Node, depth int) size {
 		}
 	case yaml.MappingNode:
 		in.checkKeys(node)
+		total.depth = 1
+	case yaml.SequenceNode:
+		total.depth = 1
 	}
 	if depth+total.depth > MaxDepth {
 		in.report(node, "limit", tooDeep(), "")

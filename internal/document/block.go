@@ -18,6 +18,7 @@ type scanner struct {
 	lineStart, indent int
 	depth             int
 	failed            bool
+	tooDeepAt         int   // where the limit was passed, or 0
 	pending           []any // the items of the lists that are open
 
 	// With spansOnly, the root's `items` are noted in spans instead of being kept.
@@ -111,9 +112,10 @@ func isBlank(c byte) bool { return c == ' ' || c == '\n' }
 
 func (s *scanner) atDash() bool { return s.text[s.pos] == '-' && isBlank(s.text[s.pos+1]) }
 
-// enter counts a level. The libraries' path states the limit.
+// enter counts a level.
 func (s *scanner) enter() bool {
-	if s.depth++; s.depth >= MaxDepth-1 {
+	if s.depth++; s.depth > MaxDepth && !s.failed {
+		s.tooDeepAt = s.pos
 		s.fail()
 	}
 	return !s.failed

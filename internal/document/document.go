@@ -167,6 +167,9 @@ func (d Document) Value() (any, []Problem) {
 	}
 	s := scanner{text: d.Text, json: d.JSON, pending: make([]any, 0, 16)}
 	value, ok := s.document()
+	if s.tooDeepAt > 0 {
+		return nil, d.problemAt(s.tooDeepAt, "limit", tooDeep(), "")
+	}
 	if !ok {
 		return d.libraryValue()
 	}
