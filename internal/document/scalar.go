@@ -27,7 +27,7 @@ func surelyString(text string) bool {
 	}
 	// Underscores may stand anywhere in a number, and 0x, 0o and 0b bring other digits.
 	if digits, found := strings.CutPrefix(strings.TrimLeft(text, "+-_"), "0"); found && strings.IndexAny(strings.TrimLeft(digits, "_"), "xXoObB") == 0 {
-		return false
+		return strings.Trim(text, "+-_0123456789abcdefABCDEFxXoO") != ""
 	}
 	dots := 0
 	for i := range len(text) {
