@@ -24,6 +24,7 @@ require (
 
 require (
 	github.com/kdomanski/iso9660 v0.4.0 // indirect
+	github.com/santhosh-tekuri/jsonschema/v6 v6.0.2 // indirect
 	k8s.io/gengo/v2 v2.0.0-20260408192533-25e2208e0dc3 // indirect
 )
 

@@ -25,16 +25,21 @@ func (p *printer) contracts(t *schema.Type, defaulted bool) []string {
 	return contracts
 }
 
-// operand makes one expression of contracts, fit to be a function's argument.
-func (p *printer) operand(contracts []string) string {
-	switch only := contracts[0]; {
-	case len(contracts) > 1:
-		return "(" + p.helper("All") + " [" + strings.Join(contracts, ", ") + "])"
-	case strings.Contains(only, " ") && only[0] != '{':
-		return "(" + only + ")"
-	default:
-		return only
+// single makes one expression of contracts.
+func (p *printer) single(contracts []string) string {
+	if len(contracts) == 1 {
+		return contracts[0]
 	}
+	return p.helper("All") + " [" + strings.Join(contracts, ", ") + "]"
+}
+
+// operand makes contracts fit to be a function's argument.
+func (p *printer) operand(contracts []string) string {
+	text := p.single(contracts)
+	if strings.Contains(text, " ") && text[0] != '{' {
+		return "(" + text + ")"
+	}
+	return text
 }
 
 func (p *printer) shape(t *schema.Type) string {
@@ -42,7 +47,7 @@ func (p *printer) shape(t *schema.Type) string {
 	case schema.Object:
 		return "{ .. }"
 	case schema.Map:
-		return "{ _ | " + strings.Join(p.contracts(t.Elem, false), " | ") + " }"
+		return "{ _ | " + p.single(p.contracts(t.Elem, false)) + " }"
 	case schema.Array:
 		return "Array " + p.operand(p.contracts(t.Elem, false))
 	case schema.String:

@@ -19,7 +19,7 @@ var helpers = [...]helper{
 	{"exactly_one", "", "fun tests => std.array.length (std.array.filter std.function.id tests) == 1"},
 	{"code_points", "", `fun text => std.string.length (std.string.replace_regex "(?s)." "x" text)`},
 	{"distinct", "", `fun items =>
-  std.array.length (std.array.hash_dedup (std.serialize 'Json) items) == std.array.length items`},
+  std.record.length (std.array.group (std.serialize 'Json) items) == std.array.length items`},
 	{"has_format", "", `fun format => std.string.is_match formats."%{format}"`},
 	{"All", "", "std.contract.Sequence"},
 	{"TagOrString", "", "std.enum.TagOrString"},

@@ -15,11 +15,7 @@ func (p *printer) fieldType(field schema.Field, quantity bool) string {
 	// For these fields alone, the server treats null and absence differently.
 	explicit := t.Nullable && t.Shape != schema.Any && (field.Required || field.Default != nil)
 	if explicit {
-		p.helpers["explicitNull"] = true
-		if len(members) == 1 {
-			members[0] = "*" + members[0]
-		}
-		members = append(members, "RenderDirective")
+		members = p.orExplicitNull(members)
 	}
 	switch {
 	case !field.Needed():
@@ -28,6 +24,15 @@ func (p *printer) fieldType(field schema.Field, quantity bool) string {
 		return group(members) + "?(this != null)"
 	}
 	return strings.Join(members, "|")
+}
+
+// orExplicitNull is needed because Pkl's renderers leave out null properties and entries.
+func (p *printer) orExplicitNull(members []string) []string {
+	p.helpers["explicitNull"] = true
+	if len(members) == 1 {
+		members[0] = "*" + members[0]
+	}
+	return append(members, "RenderDirective")
 }
 
 // fillsItself reports whether Pkl would make up a value for a required field
@@ -86,6 +91,9 @@ func stringLiterals(t *schema.Type) []string {
 }
 
 func (p *printer) shape(t *schema.Type, quantity bool) []string {
+	if t.FreeForm() || t.Open {
+		p.helpers["explicitNull"] = true
+	}
 	switch t.Shape {
 	case schema.Object:
 		switch named := p.names.Of(t); {
@@ -94,14 +102,14 @@ func (p *printer) shape(t *schema.Type, quantity bool) []string {
 		case named.Imported:
 			return []string{k8sName(named.Kubernetes)}
 		case isOpen(t):
-			return []string{"*" + named.Name, "Dynamic"}
+			return []string{"*" + named.Name, "Dynamic", "Mapping"}
 		default:
 			return []string{named.Name}
 		}
 	case schema.Map:
-		return []string{"Mapping<String, " + p.memberType(t.Elem, quantity) + ">"}
+		return []string{"Mapping<String, " + p.memberType(t, quantity) + ">"}
 	case schema.Array:
-		return []string{"Listing<" + p.memberType(t.Elem, quantity) + ">"}
+		return []string{"Listing<" + p.memberType(t, quantity) + ">"}
 	case schema.String:
 		return []string{"String"}
 	case schema.Boolean:
@@ -121,8 +129,12 @@ func (p *printer) shape(t *schema.Type, quantity bool) []string {
 	return []string{"*Dynamic", "Any"}
 }
 
-func (p *printer) memberType(t *schema.Type, quantity bool) string {
+func (p *printer) memberType(collection *schema.Type, quantity bool) string {
+	t := collection.Elem
 	members := p.members(t, quantity)
+	if collection.Shape == schema.Map && t.Nullable && t.Shape != schema.Any {
+		members = p.orExplicitNull(members)
+	}
 	if t.TakesNull() && t.Shape != schema.Any {
 		return group(members) + "?"
 	}

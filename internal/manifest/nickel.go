@@ -1,0 +1,63 @@
+package manifest
+
+import (
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"davit.dev/davit/internal/diag"
+)
+
+func nickelArguments(path string) []string {
+	return []string{"export", "--color", "never", "--format", "json", path}
+}
+
+// nickelFailure keeps the heading of the first error, and its places. The excerpts and notes show values.
+func nickelFailure(stderr string) failure {
+	_, report, found := strings.Cut("\n"+stderr, "\nerror: ")
+	if !found {
+		return failure{}
+	}
+	report, _, _ = strings.Cut(report, "\nnote: ")
+	heading, _, _ := strings.Cut(report, "┌─")
+	heading, _, _ = strings.Cut(heading, " = ")
+	first, detail, _ := strings.Cut(strings.TrimSpace(heading), "\n")
+	f := failure{message: first}
+	for _, match := range regexp.MustCompile(`(?m)^ *┌─ (.+):(\d+):(\d+)$`).FindAllStringSubmatch(report, -1) {
+		if filepath.IsAbs(match[1]) {
+			line, _ := strconv.Atoi(match[2])
+			column, _ := strconv.Atoi(match[3])
+			f.places = append(f.places, diag.Position{File: match[1], Line: line, Column: column})
+		}
+	}
+	if named := regexp.MustCompile("^(?:contract broken by the value of|missing definition for) `(.+)`$").FindStringSubmatch(first); named != nil {
+		f.field = named[1]
+	}
+	f.incomplete = strings.HasPrefix(first, "missing definition for") || strings.HasPrefix(first, "non serializable term")
+	if !regexp.MustCompile("^(contract broken|missing (definition|field)|unbound identifier|import of)").MatchString(first) {
+		f.message = hideQuoted(first)
+	}
+	// A contract may say anything, values included; these forms are known not to.
+	detail = strings.Join(strings.Fields(detail), " ")
+	switch {
+	case regexp.MustCompile(`^(must (be|have|match|meet|not) |(extra|missing) fields? |expected an? [\w ]+$)`).MatchString(detail) && f.fromGenerated(),
+		regexp.MustCompile(`^(extra|missing) fields? `).MatchString(detail):
+		f.message += ": " + detail
+	case strings.HasPrefix(detail, "tag "):
+		f.message += ": the value is not in the enum"
+	case detail != "":
+		f.fix = "run `nickel export` on the file to read the contract's own message, which may hold secret values"
+	}
+	return f
+}
+
+// fromGenerated reports whether the broken contract is one of davit's.
+func (f *failure) fromGenerated() bool {
+	for _, place := range f.places {
+		if source, err := readFile(place.File); err == nil && isGenerated(string(source)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,186 @@
+// Package gen_test runs what davit generates in the real evaluators, compiler and validator.
+package gen_test
+
+import (
+	"bytes"
+	"go/format"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"davit.dev/davit/internal/testkit"
+)
+
+func generate(t *testing.T, target string, args ...string) string {
+	t.Helper()
+	out := t.TempDir()
+	if result := testkit.Run(t, append([]string{"gen", target, "--out", out}, args...)...); result.Status != 0 {
+		t.Fatalf("gen %s: status %d\n%s", target, result.Status, result.Output())
+	}
+	return out
+}
+
+func filesIn(t *testing.T, dir, extension string) (paths []string) {
+	t.Helper()
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) == extension {
+			paths = append(paths, path)
+		}
+		return err
+	})
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no %s file in %s: %v", extension, dir, err)
+	}
+	return paths
+}
+
+func write(t *testing.T, path, text string) string {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func succeed(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	result := testkit.Finish(t, cmd)
+	if result.Status != 0 {
+		t.Fatalf("%s: status %d\n%.3000s", filepath.Base(cmd.Path), result.Status, result.Stderr)
+	}
+	return result.Stdout
+}
+
+func sample[T any](items []T, n int) []T {
+	if testkit.Full() || len(items) <= n {
+		return items
+	}
+	items = slices.Clone(items)
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return items[:n]
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(testkit.Shared(t, "corpus"), pattern))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("nothing matches %s: %v", pattern, err)
+	}
+	return paths
+}
+
+// reportCases are the small inputs that trip other generators.
+func reportCases(t *testing.T) []string {
+	t.Helper()
+	return slices.DeleteFunc(glob(t, "reports/*.yaml"), func(path string) bool {
+		return !strings.HasPrefix(read(t, path), "# expect: generate")
+	})
+}
+
+// corpora are sets of arguments to gen. They stay apart since some define the same kinds differently.
+func corpora(t *testing.T) map[string][]string {
+	t.Helper()
+	sets := map[string][]string{
+		"wide":    sample(glob(t, "crds-wide/*"), 12),
+		"seeds":   append(reportCases(t), testkit.Shared(t, "corpus", "seeds", "flux", "crd-v1alpha2.yaml"), testkit.Shared(t, "corpus", "seeds", "restate")),
+		"builtin": {"--builtin", "CustomResourceDefinition,Service"},
+	}
+	if testkit.Full() {
+		sets["operators"] = glob(t, "operators/*/crds")
+		sets["builtin"] = []string{"--builtin", "all", "--own", "all", testkit.Shared(t, "corpus", "seeds", "flux", "crd-v1alpha1.yaml")}
+	}
+	return sets
+}
+
+func TestEveryCRDLoads(t *testing.T) {
+	for target, load := range map[string]func(*testing.T, string){
+		"pkl": loadPkl, "nickel": loadNickel, "go": vetGo, "jsonschema": loadJSONSchema,
+	} {
+		for name, args := range corpora(t) {
+			t.Run(target+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				load(t, generate(t, target, args...))
+			})
+		}
+	}
+}
+
+// loadPkl resolves the type of every property of every class, which Pkl otherwise leaves until it is used.
+func loadPkl(t *testing.T, dir string) {
+	modules := filesIn(t, dir, ".pkl")
+	driver := write(t, filepath.Join(dir, "load.pkl"), `import "pkl:reflect"
+local function typed(it) = it.properties.values.every((property) -> property.type != null)
+loaded = import*("*/*/*.pkl").toMap().values.count((it) ->
+  let (mirror = reflect.Module(it)) typed(mirror.moduleClass) && mirror.classes.values.every((it) -> typed(it)))`)
+	if got := succeed(t, exec.Command(testkit.Program(t, "pkl"), "eval", "-x", "loaded", driver)); strings.TrimSpace(got) != itoa(len(modules)) {
+		t.Errorf("loaded %s of %d modules", got, len(modules))
+	}
+}
+
+func loadNickel(t *testing.T, dir string) {
+	var counts []string
+	for _, path := range filesIn(t, dir, ".ncl") {
+		counts = append(counts, `std.array.all (fun it => std.typeof it != 'Other) (std.record.values (import "`+path+`"))`)
+	}
+	driver := write(t, filepath.Join(dir, "load.ncl"), "std.array.length (std.array.filter std.function.id ["+strings.Join(counts, ",\n")+"])")
+	if got := succeed(t, exec.Command(testkit.Program(t, "nickel"), "export", driver)); strings.TrimSpace(got) != itoa(len(counts)) {
+		t.Errorf("loaded %s of %d files", got, len(counts))
+	}
+}
+
+// goCommand runs in a module with this project's requirements, so that nothing is fetched or built again.
+func goCommand(t *testing.T, dir string, args ...string) *exec.Cmd {
+	t.Helper()
+	_, requirements, _ := strings.Cut(read(t, filepath.Join(testkit.Root(), "go.mod")), "\n")
+	write(t, filepath.Join(dir, "go.mod"), "module example.com/bindings\n"+requirements)
+	write(t, filepath.Join(dir, "go.sum"), read(t, filepath.Join(testkit.Root(), "go.sum")))
+	cmd := exec.Command("go", args...)
+	cmd.Dir = dir
+	return cmd
+}
+
+func vetGo(t *testing.T, dir string) {
+	for _, path := range filesIn(t, dir, ".go") {
+		source := []byte(read(t, path))
+		if formatted, err := format.Source(source); err != nil || !bytes.Equal(formatted, source) {
+			t.Errorf("%s is not as gofmt would leave it: %v", path, err)
+		}
+	}
+	succeed(t, goCommand(t, dir, "vet", "./..."))
+}
+
+func loadJSONSchema(t *testing.T, dir string) {
+	for _, path := range filesIn(t, dir, ".json") {
+		compileSchema(t, path)
+	}
+}
+
+func TestOutputIsTheSameWhateverTheOrderOfInputs(t *testing.T) {
+	t.Parallel()
+	paths := sample(glob(t, "crds-wide/*"), 20)
+	reversed := slices.Clone(paths)
+	slices.Reverse(reversed)
+	for _, target := range []string{"pkl", "nickel", "go", "jsonschema"} {
+		args := append([]string{"gen", target, "--check", "--out", generate(t, target, paths...)}, reversed...)
+		if result := testkit.Run(t, args...); result.Status != 0 {
+			t.Errorf("%s: %s", target, result.Output())
+		}
+	}
+}
