@@ -150,7 +150,7 @@ func isRefusal(err error) bool {
 		return false
 	}
 	// An object that does not fit its schema comes back as a 500.
-	return status.Status().Code < 500 || strings.Contains(err.Error(), "failed to create typed")
+	return status.Status().Code < 500 || strings.Contains(err.Error(), "failed to create typed") || strings.Contains(err.Error(), "failed to convert new object")
 }
 
 // serverFindings places the server's refusal in the source.
