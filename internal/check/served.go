@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -59,15 +58,13 @@ func (c *Checker) explainAbsence(gvk schema.GroupVersionKind) refusal {
 		return c.unchecked(fix, "%s is off unless the cluster turns it on, so it was not checked", describe(gvk))
 	case example != nil && !prerelease:
 		return notServed("unserved-api", "", "%s cannot be applied: the server does not store it", describe(gvk))
-	case builtinGroups()[gvk.Group] && (fix != "" || !strings.Contains(gvk.Group, ".")):
-		// No CRD can define a kind in a group without a dot.
+	// No CRD can define a kind in a group without a dot.
+	case !strings.Contains(gvk.Group, ".") || builtinGroups()[gvk.Group] && fix != "":
 		r := notServed("unserved-api", fix, "Kubernetes %s does not serve %s", c.version, describe(gvk))
-		if !strings.HasPrefix(fix, "use") {
+		if builtinGroups()[gvk.Group] && !strings.HasPrefix(fix, "use") {
 			r.field = "kind"
 		}
 		return r
-	case !strings.Contains(gvk.Group, "."):
-		return notServed("unserved-api", fix, "Kubernetes %s does not serve %s", c.version, describe(gvk))
 	}
 	if fix == "" || strings.HasPrefix(fix, "use") && !strings.HasSuffix(gvk.Group, ".k8s.io") {
 		fix = "give its CustomResourceDefinition with --crds or --crds-from-cluster"
@@ -101,7 +98,7 @@ func (c *Checker) replacement(gvk schema.GroupVersionKind) string {
 
 var builtinGroups = sync.OnceValue(func() map[string]bool {
 	groups := map[string]bool{}
-	for gvk := range maps.Keys(builtins()) {
+	for gvk := range builtins() {
 		groups[gvk.Group] = true
 	}
 	return groups

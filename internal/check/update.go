@@ -67,7 +67,7 @@ func (c *Checker) stored(ctx context.Context, k *kind, content map[string]any) (
 		}
 		// A claim that has been deployed is taken to be bound, which lets it grow.
 		if claim, ok := old.(*core.PersistentVolumeClaim); ok {
-			claim.Status.Phase = core.ClaimBound
+			claim.Status.Phase, claim.Status.Capacity = core.ClaimBound, claim.Spec.Resources.Requests
 		}
 	}
 	if err != nil {

@@ -42,22 +42,23 @@ func TestAgreesWithServer(t *testing.T) {
 	versions, mutants := []string{"1.37"}, 15
 	if testkit.Full() {
 		versions, mutants = []string{"1.34", "1.35", "1.36", "1.37"}, 60
-		t.Run("real-1.34", func(t *testing.T) { differ(t, testkit.StartTestbed(t, "--no-node").Kubeconfig, "1.34", 100) })
+		// A real 1.34 has a few quirks that the linked code has since lost, even when it emulates 1.34.
+		t.Run("real-1.34", func(t *testing.T) { differ(t, testkit.StartTestbed(t, "--no-node").Kubeconfig, "1.34", 100, 0.001) })
 	}
 	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
-			differ(t, testkit.StartSandbox(t, "--bare", "--kube-version", version), version, mutants)
+			differ(t, testkit.StartSandbox(t, "--bare", "--kube-version", version), version, mutants, 0)
 		})
 	}
 }
 
-func differ(t *testing.T, kubeconfig, version string, mutants int) {
+func differ(t *testing.T, kubeconfig, version string, mutants int, tolerance float64) {
 	s, crd := connect(kubeconfig), filepath.Join("testdata", "crd.yaml")
 	s.install(t, readObjects(crd)[0])
 	seeds := s.served(t, readObjects(filepath.Join("testdata", "kinds.yaml")))
 	flags := []string{"--kube-version", version, "--crds", crd}
 	random := rand.New(rand.NewPCG(uint64(version[3]), uint64(mutants)))
-	compare(t, s.try(t, seeds, mutants, random), flags...)
+	compare(t, s.try(t, seeds, mutants, random), tolerance, flags...)
 
 	old := t.TempDir()
 	// A stored LimitRange would judge the requests that follow.
@@ -73,7 +74,7 @@ func differ(t *testing.T, kubeconfig, version string, mutants int) {
 			Namespace("default").Get(t.Context(), "web", metav1.GetOptions{})
 		return err == nil && strings.Contains(string(must(claim.MarshalJSON())), `"phase":"Bound"`)
 	})
-	compare(t, s.try(t, seeds, mutants, random), append(flags, "--against", old)...)
+	compare(t, s.try(t, seeds, mutants, random), tolerance, append(flags, "--against", old)...)
 }
 
 func await(t *testing.T, condition func() bool) {
@@ -84,8 +85,8 @@ func await(t *testing.T, condition func() bool) {
 	}
 }
 
-func compare(t *testing.T, trials []*trial, flags ...string) {
-	dir, refused, passedOver := t.TempDir(), 0, 0
+func compare(t *testing.T, trials []*trial, tolerance float64, flags ...string) {
+	dir, refused, passedOver, differing := t.TempDir(), 0, 0, 0
 	file := func(i int) string { return filepath.Join(dir, fmt.Sprint(i, ".yaml")) }
 	for i, trial := range trials {
 		writeYAML(t, file(i), trial.object)
@@ -101,10 +102,14 @@ func compare(t *testing.T, trials []*trial, flags ...string) {
 			refused++
 		}
 		if got := outcomes[file(i)]; got.verdict != want || trial.change == "" && want != "valid" {
-			t.Errorf("%s %s, %s\n\tserver: %v\n\tdavit:  %v", trial.object["apiVersion"], trial.object["kind"], trial.change, trial.refusal, got)
+			differing++
+			t.Logf("%s %s, %s\n\tserver: %v\n\tdavit:  %v", trial.object["apiVersion"], trial.object["kind"], trial.change, trial.refusal, got)
 		}
 	}
 	t.Logf("%v: %d objects, %d refused, %d passed over as resting on the cluster", flags, len(trials), refused, passedOver)
+	if float64(differing) > tolerance*float64(len(trials)) {
+		t.Errorf("%d verdicts differ", differing)
+	}
 	if refused < len(trials)/10 || refused > len(trials)*9/10 || passedOver > len(trials)/50 {
 		t.Error("the mutants are too one-sided to show agreement")
 	}
