@@ -56,7 +56,7 @@ func (d Document) explain(err error) []Problem {
 	offset := d.faultyLine(hint, message)
 	line, _, _ := strings.Cut(d.Text[offset:], "\n")
 	content := strings.TrimLeft(line, " ")
-	problems := d.problemAt(offset+len(line)-len(content), "syntax", "not valid YAML: "+message, likelyFix(content, message))
+	problems := d.problemAt(offset+len(line)-len(content), "syntax", "not valid YAML: "+message, likelyFix(d.Text, content, message))
 	if quoted := quotedInput().FindStringSubmatch(message); quoted != nil {
 		problems[0].Quotes = quoted[1] + quoted[2] + quoted[3]
 	}
@@ -107,12 +107,16 @@ func (d Document) faultyLine(hint int, message string) int {
 	return starts[found]
 }
 
-func likelyFix(line, message string) string {
+func likelyFix(text, line, message string) string {
 	switch {
 	case strings.HasPrefix(line, "\t"):
 		return "indent with spaces, not tabs"
-	case strings.Contains(line, "\u00a0"):
-		return "replace the no-break spaces on this line with plain ones"
+	case strings.Contains(line, "\u00a0"), strings.Contains(text, ":\u00a0"):
+		return "replace the no-break spaces (U+00A0) with plain ones"
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence"
+	case strings.HasPrefix(strings.TrimSpace(text), "//"), strings.HasPrefix(line, "//"):
+		return "remove the // comment: JSON has none, and YAML's start with #"
 	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="), strings.HasPrefix(line, ">>>>>>>"):
 		return "resolve the merge conflict"
 	case strings.Contains(line, "{{"), strings.Contains(line, "{%"):

@@ -67,10 +67,12 @@ type graph struct {
 	byDir     map[string]*kustomization // nil where there is none
 	ancestors map[string][]*kustomization
 	scanned   map[string][]*kustomization
+	// absolute says that the user gave absolute paths.
+	absolute bool
 }
 
-func newGraph() *graph {
-	return &graph{map[string]*kustomization{}, map[string][]*kustomization{}, map[string][]*kustomization{}}
+func newGraph(absolute bool) *graph {
+	return &graph{map[string]*kustomization{}, map[string][]*kustomization{}, map[string][]*kustomization{}, absolute}
 }
 
 // at returns the kustomization in a directory, or nil.
@@ -83,7 +85,7 @@ func (g *graph) at(dir string) *kustomization {
 	if k, known := g.byDir[real]; known {
 		return k
 	}
-	dir = spelling(real)
+	dir = g.spelling(real)
 	k := &kustomization{dir: dir, file: filepath.Join(dir, kustomizationNames[index]), real: real, uses: map[string]use{}}
 	k.read()
 	// Flux has a kind of the same name, which is an ordinary object.
@@ -97,9 +99,9 @@ func (g *graph) at(dir string) *kustomization {
 	return k
 }
 
-// spelling gives a real path from the working directory, unless that is the longer way.
-func spelling(real string) string {
-	if relative, err := filepath.Rel(realPath("."), real); err == nil && (filepath.IsLocal(relative) || strings.Count(relative, "..") < 4 && len(relative) < len(real)) {
+// spelling gives a real path as the user would: from the working directory, or absolute.
+func (g *graph) spelling(real string) string {
+	if relative, err := filepath.Rel(realPath("."), real); err == nil && !g.absolute {
 		return relative
 	}
 	return real
@@ -173,7 +175,7 @@ func (g *graph) addInput(k *kustomization, file string, use use, src *source, pa
 	if _, known := k.uses[real]; known {
 		return
 	}
-	k.uses[real], k.inputs = use, append(k.inputs, input{spelling(real), real, use})
+	k.uses[real], k.inputs = use, append(k.inputs, input{g.spelling(real), real, use})
 	if use != usedAsPlugin && use != usedAsResource {
 		return
 	}

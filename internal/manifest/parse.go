@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/document"
@@ -35,13 +36,16 @@ type fileText struct {
 	// meant reports whether the file is meant as a manifest, so that what is wrong with it is an error.
 	meant   func() bool
 	suspect func() bool
+	// passedOver is set once a document has been left out.
+	passedOver atomic.Bool
 }
 
 // hasTypeKey looks for a top-level apiVersion or kind, in any case.
 func hasTypeKey(text string) bool {
 	for line := range strings.Lines(text) {
 		key, _, _ := strings.Cut(line, ":")
-		if key = strings.TrimRight(key, " "); strings.EqualFold(key, "apiVersion") || strings.EqualFold(key, "kind") {
+		if key = strings.TrimRight(key, " "); strings.EqualFold(key, "apiVersion") || strings.EqualFold(key, "kind") ||
+			key == `{"apiVersion"` || key == `{"kind"` {
 			return true
 		}
 	}
@@ -82,6 +86,8 @@ func (f *fileText) read(doc document.Document, batch *Batch) {
 		f.accept(src, value, batch)
 	} else if f.reportsSyntax(doc) {
 		batch.Findings = append(batch.Findings, f.unreadable(src, problems)...)
+	} else {
+		f.passedOver.Store(true)
 	}
 }
 
@@ -103,8 +109,9 @@ func (f *fileText) accept(src *source, value any, batch *Batch) {
 	case f.takesBare() && content != nil && !isTyped(content):
 		src.bare = true
 		batch.Objects = append(batch.Objects, src.object(wrap(content, f.File), nil))
-	case !f.alone && configuresTool(content):
-	case isTyped(content) || isObjectList(value) || f.meant():
+	case !f.alone && configuresTool(content), !isTyped(content) && !isObjectList(value) && !f.meant():
+		f.passedOver.Store(true)
+	default:
 		src.collect(value, nil, batch)
 	}
 }

@@ -100,6 +100,9 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		{"x: 1\nz: *nowhere\n", 6, "unknown anchor"},
 		{"x: {{ .Values.x }}\n", 5, "template"},
 		{"x: 1\n<<<<<<< HEAD\nz: 1\n=======\n", 6, "merge conflict"},
+		{"x:\u00a01\nz: 2\n", 5, "no-break"},
+		{"```\n", 5, "Markdown"},
+		{"---\n// note\n{\"a\": 1}", 7, "// comment"},
 		{"x: caf\xe9\n", 5, "not UTF-8"},
 		{"x: \x1b[0m\n", 5, "U+001B"},
 		{"x: .inf\n", 5, "quote it"},
@@ -114,7 +117,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 	} {
 		_, findings := Parse("in.yaml", []byte(head+c.text))
 		if len(findings) != 1 || findings[0].Line != c.line || !strings.Contains(findings[0].Message+findings[0].Fix, c.want) {
-			t.Errorf("%.60q: got %#.200v, want line %d and %q", c.text, findings, c.line, c.want)
+			t.Errorf("%.60q: got %v, want line %d and %q", c.text, findings, c.line, c.want)
 		}
 	}
 	mustParse(t, head+"x: "+strings.Repeat("[", 199)+strings.Repeat("]", 199))

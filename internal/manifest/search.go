@@ -40,7 +40,7 @@ type finder struct {
 }
 
 func search(paths []string, options Options) (*finder, error) {
-	f := &finder{options: options, graph: newGraph(), seen: map[string]bool{}}
+	f := &finder{options: options, graph: newGraph(slices.ContainsFunc(paths, filepath.IsAbs)), seen: map[string]bool{}}
 	for _, path := range paths {
 		if err := f.add(path, len(paths) == 1); err != nil {
 			return nil, err

@@ -192,6 +192,8 @@ func (s *stream) readText(ctx context.Context, order int64, text *fileText) erro
 	}
 	if !hasContent.Load() {
 		s.skip(text.Path, notManifest)
+	} else if text.passedOver.Load() {
+		s.skip(text.Path, "in part "+notManifest)
 	}
 	return err
 }
