@@ -61,6 +61,9 @@ func (l *look) assess(o readiness.Fields) readiness.Status {
 	if status.Settled() {
 		return status
 	}
+	if status.Terminal && l.mayRecover() {
+		status.State, status.Terminal = readiness.Progressing, false
+	}
 	if status.Terminal && l.inheritedDeadline(o) {
 		status.Terminal = false
 	}

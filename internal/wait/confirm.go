@@ -17,6 +17,8 @@ const (
 	// longestSettle bounds the wait for a container that has crashed before,
 	// which must outlive its last run.
 	longestSettle = 15 * time.Second
+	// nodeLag is how late a node that is not overloaded reports a change.
+	nodeLag = time.Second
 	// stampError is what the server's whole-second times may be out by.
 	stampError = time.Second
 )
@@ -91,6 +93,10 @@ func (l *look) steady(pod *corev1.Pod) bool {
 		since, started := l.firstSeen(container.ContainerID), container.State.Running.StartedAt.Add(stampError)
 		if earlier := !l.Changed || started.Before(lastWrite(l.Applied, false)); earlier && started.Before(since) {
 			since = started
+		}
+		// A node that was slow to report the start may be slower still to report the crash.
+		if started.After(l.call.began) {
+			need = min(longestSettle, need+max(0, since.Sub(started)-nodeLag))
 		}
 		steady = l.passed(since.Add(need)) && steady
 	}

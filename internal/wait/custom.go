@@ -63,6 +63,14 @@ func (l *look) awaitController(o readiness.Fields, status readiness.Status) read
 	return readiness.Status{State: readiness.Failed, Reason: status.Reason + " after " + l.call.Grace.String() + "; is its operator running?"}
 }
 
+// mayRecover gives an unchanged object that had already stalled a moment for
+// its controller to notice what else this run has mended, such as a linked object.
+func (l *look) mayRecover() bool {
+	const patience = 5 * time.Second
+	return !l.Changed && l.Applied != nil && !readiness.Builtin(l.Resource.Group) &&
+		l.knowledge().Judge(l.Applied).Terminal && !l.passed(l.call.began.Add(patience))
+}
+
 // mayBeStale reports whether this run updated an object whose status does not say which spec it is about.
 func (l *look) mayBeStale(o readiness.Fields) bool {
 	if !l.Changed || l.reacted || readiness.Builtin(l.Resource.Group) || o.Count("metadata", "generation") < 2 ||

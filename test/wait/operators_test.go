@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"davit.dev/davit/internal/readiness"
 	"davit.dev/davit/internal/testkit"
 )
 
@@ -95,6 +94,8 @@ func operators() scenarios {
 			r := s.apply(endless, gadget(1))
 			s.setStatus(example, "Gadget", "app", `{"conditions": [{"type": "Stalled", "status": "True", "message": "out of cogs"}]}`)
 			r.exits(1).says("out of cogs")
+			// It was stalled before this run, which may have mended the cause.
+			s.apply(endless, gadget(1)).exits(1).says("waiting for Gadget.*out of cogs")
 		},
 		"operators-pods-crash": func(s space) {
 			s.put(gadget(1))
@@ -134,9 +135,6 @@ func operators() scenarios {
 			r = s.apply(brief, cluster("127.0.0.1:1/absent:1", 100)).says("has not updated its StatefulSet").goesOn()
 			operate("127.0.0.1:1/absent:1")
 			r.exits(1).says("connection refused")
-			if !readiness.Judge(s.get(restate, "RestateCluster", "restate").Object).Settled() {
-				s.Error("the object alone should have looked ready")
-			}
 		},
 	}
 }

@@ -33,7 +33,7 @@ func installs() scenarios {
 			s.apply(brief, workload("Deployment", pod(probes))).exits(1).says("crash loop").says("(?i)liveness")
 		},
 		"out-of-memory": func(s space) {
-			s.apply(brief, workload("Deployment", pod("command: [tail, /dev/zero], resources: {limits: {memory: 24Mi}}"))).exits(1).says("code 137|OOM")
+			s.apply(brief, workload("Deployment", pod("command: [dd, if=/dev/zero, of=/dev/null, bs=64M, count=1], resources: {limits: {memory: 24Mi}}"))).exits(1).says("code 137|OOM")
 		},
 		"invalid-image-name": func(s space) {
 			s.apply(endless, workload("Deployment", pod("image: 'UPPER::case'"))).exits(1).says("invalid image name")
