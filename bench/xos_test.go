@@ -43,7 +43,7 @@ func xosServe(b *testing.B, args ...string) (testkit.Testbed, *cluster.Client, *
 	}, metav1.CreateOptions{})
 	xosMust(b, err)
 	server := testkit.StartServe(b, append(args, "--kubeconfig", bed.Kubeconfig)...)
-	server.Await(b, "Starting workers")
+	server.Await(b, `"msg":"leading"`)
 	return bed, client, server
 }
 

@@ -143,6 +143,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              has_run:
+                description: True once a pod of the instance has been ready.
+                type: boolean
               id:
                 description: The kubernetesserviceinstance_id of the pod's events.
                 format: int64

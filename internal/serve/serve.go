@@ -104,6 +104,13 @@ func runControllers(ctx context.Context, server *cluster.Client, options Options
 			return fmt.Errorf("set up the %s controllers: %w", set.name, err)
 		}
 	}
+	err = mgr.Add(manager.RunnableFunc(func(context.Context) error {
+		options.Logger.Info("leading")
+		return nil
+	}))
+	if err != nil {
+		return err
+	}
 	return mgr.Start(ctx)
 }
 
@@ -117,7 +124,8 @@ func newManager(server *cluster.Client, options Options) (manager.Manager, error
 	}
 	mgr, err := manager.New(server.Config, manager.Options{
 		Scheme: scheme,
-		Logger: logr.FromSlogHandler(options.Logger.Handler()),
+		// Its errors always show. The start and end of each controller are for debugging.
+		Logger: logr.FromSlogHandler(options.Logger.Handler()).V(1),
 		// A cached read would load every Secret of the cluster.
 		Client:                        client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
 		Controller:                    config.Controller{SkipNameValidation: new(true)},

@@ -24,7 +24,15 @@ func syncInstance(p *pass) error {
 	if err != nil {
 		return err
 	}
-	p.fields["pod_template_hash"] = t.hash
+	if old := p.state.current()["pod_template_hash"]; old != t.hash {
+		// The last outcome was of another pod, and must not be taken for this one's.
+		if p.fields["pod_template_hash"] = t.hash; old != nil {
+			p.state.running().stop()
+			if err := p.report(outcome{code: inProgress, text: "Provisioning in progress"}); err != nil {
+				return err
+			}
+		}
+	}
 	if err := p.awaitSynced(t.needs...); err != nil {
 		return err
 	}
@@ -138,6 +146,7 @@ func (p *pass) awaitPod(pod *object, progress *progress) error {
 	} else if err != nil {
 		return err
 	}
+	p.fields["has_run"] = true
 	// Ready must not come before the address.
 	if p.state.current()["pod_ip"] == nil {
 		if pod, err = p.api(pod).Get(p.ctx, pod.GetName(), metav1.GetOptions{}); err != nil {

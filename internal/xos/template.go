@@ -2,6 +2,7 @@ package xos
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -142,7 +143,8 @@ func splitImage(reference string) (name, tag string) {
 }
 
 // syncPodInput holds an Image, a Slice or a mount back until its instances
-// have taken it up. Otherwise a bundle would look ready with its old pods.
+// that have run are ready with it. Otherwise a bundle in which only that
+// record changed would look ready with its old pods.
 func syncPodInput(p *pass) error {
 	if p.state.codeAt(p.GetGeneration()) == inSync {
 		return nil
@@ -164,9 +166,18 @@ func syncPodInput(p *pass) error {
 		if !instance.active() {
 			continue
 		}
+		status := p.statusOf(instance)
+		if status["has_run"] != true {
+			continue
+		}
 		t, err := p.templateOf(instance)
-		if status := p.statusOf(instance); status["backend_code"] == int64(inSync) && (err != nil || status["pod_template_hash"] != t.hash) {
+		switch c := code(field[int64](status, "backend_code")); {
+		case err != nil:
+			return err
+		case status["pod_template_hash"] != t.hash:
 			return waiting("waiting for %s to take up the change", instance)
+		case c != inSync:
+			return outcome{code: c, text: fmt.Sprintf("%s: %s", instance, status["backend_status"])}
 		}
 	}
 	return nil

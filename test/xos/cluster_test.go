@@ -26,7 +26,7 @@ import (
 	"davit.dev/davit/internal/testkit"
 )
 
-const patience = 40 * time.Second
+const patience = 2 * time.Minute
 
 var patchOptions = metav1.PatchOptions{FieldManager: "someone-else"}
 

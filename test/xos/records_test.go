@@ -1,6 +1,7 @@
 package xos
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -30,6 +31,11 @@ func example(k kube) {
 	k.await("endpointslices.discovery.k8s.io demo/", "{.items[*].endpoints[*].addresses[0]}", k.show("KubernetesServiceInstance web-1", "{.status.pod_ip}"))
 	k.patch("services demo/web", "{spec: {selector: {other: x}}}")
 	k.await("services demo/web", "{.spec.selector.other}", "")
+	// A release in which only the image changes is ready with the new pod, not the old.
+	bundle, err := os.ReadFile(filepath.Join(testkit.Root(), "examples", "xos", "web.yaml"))
+	k.must(err)
+	k.mustRun("apply", "--name", "web", writeFile(k.T, "web.yaml", strings.Replace(string(bundle), "1.37", "1.38", 1)))
+	k.expect("pods demo/web-1", "{.spec.containers[0].image} {.status.phase}", "busybox:1.38 Running")
 	k.mustRun("delete", "--yes", "--name", "web")
 	k.gone("pods demo/web-1", "services demo/web", "secrets demo/login", "namespaces demo")
 }

@@ -134,7 +134,7 @@ func (w realWorld) nothingIsLost(leader *testkit.Daemon) {
 	standby := testkit.StartServe(w.T, w.args...)
 	upsets := map[int]func(){
 		100: func() { leader.Stop(syscall.SIGKILL) },
-		300: func() { standby.Await(w.T, "Starting workers") },
+		300: func() { standby.Await(w.T, `"msg":"leading"`) },
 		450: w.broker.Stop,
 		600: func() {
 			leader, standby = standby, testkit.StartServe(w.T, w.args...)

@@ -165,6 +165,9 @@ type KubernetesServiceInstanceStatus struct {
 	// It must not have two items with the same type.
 	Conditions []Condition `json:"conditions,omitzero"`
 
+	// True once a pod of the instance has been ready.
+	HasRun *bool `json:"has_run,omitempty"`
+
 	// The kubernetesserviceinstance_id of the pod's events.
 	Id *int64 `json:"id,omitempty"`
 
@@ -200,6 +203,7 @@ func (in *KubernetesServiceInstanceStatus) DeepCopyInto(out *KubernetesServiceIn
 	out.BackendHandle = copyPointer(in.BackendHandle)
 	out.BackendStatus = copyPointer(in.BackendStatus)
 	out.Conditions = copySlice(in.Conditions, copyOf)
+	out.HasRun = copyPointer(in.HasRun)
 	out.Id = copyPointer(in.Id)
 	out.Inventory = copySlice(in.Inventory, copyOf)
 	out.LastEventSent = copyPointer(in.LastEventSent)
