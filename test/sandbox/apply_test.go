@@ -132,6 +132,6 @@ func TestEventsFillEveryField(t *testing.T) {
 		t.Errorf("only these fields were filled: %v", filled)
 	}
 	if containers := failure.GetContainers(); len(containers) != 1 || containers[0].GetStatus().GetWaitingReason() != "CrashLoopBackOff" {
-		t.Errorf("the failure's containers are %v", containers)
+		t.Errorf("the failure's containers are %v in\n%s", containers, &stdout)
 	}
 }
