@@ -104,7 +104,7 @@ func TestEventsFillEveryField(t *testing.T) {
 	contains(t, testkit.Finish(t, first).Stderr, "all ready")
 
 	var stdout strings.Builder
-	second := testkit.Command(t, "apply", "--kubeconfig", kubeconfig, "--grace", "0", "-o", "json", "-")
+	second := testkit.Command(t, "apply", "--kubeconfig", kubeconfig, "--grace", "3s", "-o", "json", "-")
 	second.Stdin, second.Stdout = strings.NewReader(account+"---\n"+
 		"{apiVersion: v1, kind: Pod, metadata: {name: x}, spec: {nodeName: elsewhere, containers: [{name: app, image: x}]}}"), &stdout
 	background(t, second)
