@@ -180,7 +180,7 @@ func (g *graph) addInput(k *kustomization, file string, use use, src *source, pa
 		return
 	}
 	// A resource can be a plugin's settings too, in a directory listed under `transformers`.
-	if text, err := readFileText(File{Path: file}); err == nil && strings.Contains(text.text, "builtin") {
+	if text, err := readFileText(File{Path: file}); err == nil && (use == usedAsPlugin || strings.Contains(text.text, "builtin")) {
 		faults := k.faults
 		if g.followPlugins(k, src, text.text, path); use == usedAsResource {
 			// Its paths then start from the kustomization that uses it, not from this one.
@@ -192,9 +192,11 @@ func (g *graph) addInput(k *kustomization, file string, use use, src *source, pa
 func (g *graph) followPlugins(k *kustomization, src *source, text string, path []any) {
 	values, _ := Values([]byte(text))
 	for _, value := range values {
-		if content, _ := value.(map[string]any); content["apiVersion"] == "builtin" {
-			g.follow(k, src, content, path)
-		}
+		eachObject(value, nil, func(value any, _ []any) {
+			if content, _ := value.(map[string]any); content["apiVersion"] == "builtin" {
+				g.follow(k, src, content, path)
+			}
+		})
 	}
 }
 
@@ -206,8 +208,11 @@ func eachString(value any, path []any, keys []string, visit func(path []any, tex
 			eachString(item, append(slices.Clip(path), i), keys, visit)
 		}
 	case map[string]any:
-		if len(keys) > 0 {
-			eachString(value[keys[0]], append(slices.Clip(path), keys[0]), keys[1:], visit)
+		for key, entry := range value {
+			// Kustomize takes its own keys in any case.
+			if len(keys) > 0 && strings.EqualFold(key, keys[0]) {
+				eachString(entry, append(slices.Clip(path), key), keys[1:], visit)
+			}
 		}
 	case string:
 		if len(keys) == 0 && value != "" {

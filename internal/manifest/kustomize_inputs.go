@@ -166,7 +166,7 @@ func (b *builder) addDocument(src *source, value any, use use, mark func(*Object
 		b.sources.patches = append(b.sources.patches, patch{source: src, operations: operations})
 		for _, operation := range operations {
 			operation, _ := operation.(map[string]any)
-			if path := stringAt(operation, "path"); strings.HasPrefix(path, "/data") || secret.Suspect(path) {
+			if path := stringAt(operation, "path"); strings.HasPrefix(path, "/data") || strings.HasPrefix(path, "/stringData") {
 				b.noteSecrets(secret.Values(map[string]any{"stringData": operation["value"]})...)
 			}
 		}

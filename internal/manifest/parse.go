@@ -124,10 +124,14 @@ func (f *fileText) unreadable(src *source, problems []document.Problem) []diag.F
 			Severity: diag.Error, Position: diag.Position{File: f.Path, Line: p.Line, Column: p.Column},
 			Rule: p.Rule, Message: p.Message, Fix: p.Fix,
 		}
+		line := src.line(lines[min(p.Line-src.Line, len(lines)-1)], p.Line)
+		key, _, _ := strings.Cut(line, ":")
 		switch {
 		case p.Rule == "limit":
 		case !f.suspect():
-			findings[i].Excerpt = src.line(lines[min(p.Line-src.Line, len(lines)-1)], p.Line)
+			findings[i].Excerpt = line
+		case p.Rule == "duplicate-key" && len(key)-len(strings.TrimLeft(key, " -")) == p.Column-1 && key != line:
+			findings[i].Excerpt = key + ": " + secret.Hidden
 		case p.Quotes != "":
 			findings[i].Message = secret.NewRedactor(p.Quotes).Redact(p.Message)
 		}

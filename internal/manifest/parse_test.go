@@ -200,6 +200,7 @@ func TestFindingsHideSecrets(t *testing.T) {
 		secret + "metadata: {annotations: &v {a: hunter2}}\nstringData: {<<: *v}",
 		secret + "data:\n  a: # hunter2\n    aHVudGVyMg==",
 		secret + "data: hunter2",
+		"{apiVersion: v1, kind: Secert, data: {a: hunter2}}",
 		secret + "spec: {data: {a: [hunter2]}}",
 		secret + `metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"kind":"Secret","stringData":{"a":"hunter2"}}'}}`,
 		"apiVersion: xos.davit.dev/v1\nkind: KubernetesSecret\nspec: {data: '{\"a\": \"aHVudGVyMg==\"}', name: a}",
@@ -213,6 +214,26 @@ func TestFindingsHideSecrets(t *testing.T) {
 				t.Errorf("%s of %q shows %q", field, text, shown)
 			}
 		})
+	}
+}
+
+func TestUnreadableFilesShowALineOnlyIfItIsSafe(t *testing.T) {
+	for text, want := range map[string]string{
+		head + "data:\n  a: b: c":                               "  a: b: c",
+		"kind: Secret\ndata:\n  a: hunter2: c":                  "",
+		"knd: Secret\ndata:\n  a: hunter2: c":                   "",
+		"kind: Secret\ndata:\n  a: x\n  a: hunter2":             "  a: ***",
+		"kind: Secret\ndata: {a: hunter2, a: x}":                "",
+		"kind: Secret\ndata:\n  a: !!int hunter2":               "",
+		"kind: Secret\n---\na: |\n    x\n  hunter2: [":          "",
+		"- op: add\n  path: /data/a\n  value: hunter2: c":       "",
+		"secretGenerator:\n- literals: [a=hunter2: b: c]":       "",
+		`{"kind": "Secret", "data": {"a": "hunter2" "b": "c"}}`: "",
+	} {
+		_, findings := Parse("in.yaml", []byte(text))
+		if f := findings[len(findings)-1]; f.Excerpt != want || strings.Contains(f.Message+f.Fix, "hunter2") {
+			t.Errorf("%q: got %#v", text, f)
+		}
 	}
 }
 

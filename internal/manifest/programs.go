@@ -108,7 +108,7 @@ func readProgram(ctx context.Context, file File) ([]*Object, []diag.Finding, err
 	} else if err != nil {
 		return nil, nil, err
 	}
-	source, programs := string(data), newProgramSet(nil)
+	source, programs := string(data), file.programs
 	if isGenerated(source) || regexp.MustCompile(`(?m)^fixed kind: "`).MatchString(source) && literalName(source) == "" {
 		if file.alone {
 			return nil, []diag.Finding{fileError(file.Path, "not-a-manifest", "this is a schema, not a manifest", "name the file that uses it")}, nil

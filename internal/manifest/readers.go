@@ -24,7 +24,8 @@ type File struct {
 	Kind, APIVersion string
 
 	// alone marks the only path given, which has to be a manifest. Several may come from a glob or a hook.
-	alone bool
+	alone    bool
+	programs *programSet
 }
 
 // Reader reads a format other than YAML and JSON. It is called for several

@@ -51,7 +51,7 @@ func Stream(ctx context.Context, paths []string, options Options, visit func(Bat
 	if err != nil {
 		return nil, err
 	}
-	s.skipped = found.skipped
+	s.skipped, s.programs = found.skipped, newProgramSet(found.units)
 	if found.findings != nil {
 		if err := visit(Batch{Order: -1, Findings: found.findings}); err != nil {
 			return nil, err
@@ -103,6 +103,7 @@ type stream struct {
 	options    Options
 	apiVersion string
 	alone      bool
+	programs   *programSet
 	visit      func(Batch) error
 
 	mutex   sync.Mutex
@@ -135,7 +136,8 @@ func (s *stream) read(ctx context.Context, order int64, u unit) error {
 		batch.Root, batch.Order = u.path, order
 		return s.emit(batch)
 	}
-	file := File{Path: u.path, Named: u.named, Kind: s.options.Kind, APIVersion: s.apiVersion, alone: u.named && s.alone || u.path == "-"}
+	file := File{Path: u.path, Named: u.named, Kind: s.options.Kind, APIVersion: s.apiVersion, programs: s.programs}
+	file.alone = u.named && s.alone || u.path == "-"
 	if reader := readers[extension(u.path)]; reader != nil {
 		objects, findings, err := reader(ctx, file)
 		if errors.Is(err, ErrNotManifest) {

@@ -86,9 +86,14 @@ func standsAlone(before, after string) bool {
 	return !inWord(last) && !inWord(next)
 }
 
-var suspicious = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)kind\W+\w*secret|stringData|secretGenerator|password|^\W*data\W*(:|$)`)
-})
+var (
+	secretWords = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)kind\W+\w*secret|stringData|secretGenerator|literals|password["']?\s*:`)
+	})
+	dataKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?im)\bdata["']?\s*(:|$)|path\W+/data\b`) })
+)
 
 // Suspect reports whether text that could not be parsed may hold secret values.
-func Suspect(text string) bool { return suspicious().MatchString(text) }
+func Suspect(text string) bool {
+	return secretWords().MatchString(text) || !strings.Contains(text, "ConfigMap") && dataKey().MatchString(text)
+}

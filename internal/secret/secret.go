@@ -71,7 +71,8 @@ func places(content map[string]any) []place {
 		metadata, _ := content["metadata"].(map[string]any)
 		addEntries(metadata["data"], "metadata", "data")
 		addEntries(metadata["stringData"], "metadata", "stringData")
-	case content["stringData"] != nil:
+	case content["stringData"] != nil, apiVersion == "v1" && content["data"] != nil && !strings.EqualFold(kind, "ConfigMap"):
+		// A Secret whose kind is misspelt.
 		addEntries(content["stringData"], "stringData")
 		addEntries(content["data"], "data")
 	case kind == "KubernetesSecret":
