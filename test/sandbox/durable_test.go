@@ -80,7 +80,10 @@ func TestDurableStateSurvivesKillsAndIsEncrypted(t *testing.T) {
 	must(t, moved.Process.Signal(syscall.SIGTERM))
 	must(t, moved.Wait())
 
-	must(t, os.Remove(filepath.Join(state, "keys", "encryption.yaml")))
+	key := filepath.Join(state, "keys", "encryption.yaml")
+	must(t, os.WriteFile(key, []byte("secret: "+base64.StdEncoding.EncodeToString(make([]byte, 32))), 0o600))
+	contains(t, testkit.Run(t, "serve", "--state", state).Stderr, "is not the key")
+	must(t, os.Remove(key))
 	contains(t, testkit.Run(t, "serve", "--state", state).Stderr, "has lost keys/encryption.yaml")
 }
 

@@ -6,9 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/base64"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -27,21 +25,7 @@ const (
 	servingFile        = keysDir + "/server.pem" // with its key
 	adminFile          = keysDir + "/admin.pem"  // with its key
 	serviceAccountFile = keysDir + "/service-accounts.pem"
-	encryptionFile     = keysDir + "/encryption.yaml"
 )
-
-// Everything is encrypted, since Secrets are not the only kind to hold secrets.
-// Unlike AES-GCM, secretbox has no limit on the writes that one key may make.
-const encryptionConfig = `apiVersion: apiserver.config.k8s.io/v1
-kind: EncryptionConfiguration
-resources:
-- resources: ["*.*"]
-  providers:
-  - secretbox:
-      keys:
-      - name: first
-        secret: %s
-`
 
 // ensureKeys makes the credentials that are not there yet.
 func ensureKeys(durable bool) error {
@@ -51,14 +35,7 @@ func ensureKeys(durable bool) error {
 	write := func(path string, data []byte) error { return os.WriteFile(path, data, 0o600) }
 	if durable {
 		write = controlplane.WriteFile
-	}
-	if durable && missing(encryptionFile) {
-		if !missing(etcdDir) {
-			return fmt.Errorf("the state directory has lost %s, without which its data cannot be read: restore that file", encryptionFile)
-		}
-		key := make([]byte, 32)
-		_, _ = rand.Read(key) // never fails
-		if err := write(encryptionFile, fmt.Appendf(nil, encryptionConfig, base64.StdEncoding.EncodeToString(key))); err != nil {
+		if err := ensureEncryptionKey(); err != nil {
 			return err
 		}
 	}
