@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,6 +18,14 @@ type Named struct {
 	Kind *schema.Kind
 	// Imported is set on a Kubernetes type that the target takes from a library.
 	Imported bool
+}
+
+// Doc describes the type. A copy of a Kubernetes type has only the words of one field that holds it.
+func (n *Named) Doc() []string {
+	if n.Type.Description == "" {
+		return nil
+	}
+	return []string{cmp.Or(n.Kubernetes, n.Type).Description}
 }
 
 // Naming is a target's rules for the names in one scope.

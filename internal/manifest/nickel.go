@@ -15,7 +15,12 @@ func nickelArguments(path string) []string {
 
 // nickelFailure keeps the heading of the first error, and its places. The excerpts and notes show values.
 func nickelFailure(stderr string) failure {
-	_, report, found := strings.Cut("\n"+stderr, "\nerror: ")
+	stderr = "\n" + stderr
+	if strings.Contains(stderr, "std.trace: ") {
+		// Traced text comes first, and can look like anything.
+		stderr = stderr[max(strings.LastIndex(stderr, "\nerror: "), 0):]
+	}
+	_, report, found := strings.Cut(stderr, "\nerror: ")
 	if !found {
 		return failure{}
 	}
@@ -32,7 +37,7 @@ func nickelFailure(stderr string) failure {
 		}
 	}
 	if named := regexp.MustCompile("^(?:contract broken by the value of|missing definition for) `(.+)`$").FindStringSubmatch(first); named != nil {
-		f.field = named[1]
+		f.field, f.message = named[1], strings.Replace(first, " by the value of `"+named[1]+"`", "", 1)
 	}
 	f.incomplete = strings.HasPrefix(first, "missing definition for") || strings.HasPrefix(first, "non serializable term")
 	if !regexp.MustCompile("^(contract broken|missing (definition|field)|unbound identifier|import of)").MatchString(first) {

@@ -34,12 +34,17 @@ func pklArguments(path string) []string {
 			break
 		}
 	}
-	arguments = append(append(arguments, project...), strings.Fields(os.Getenv("DAVIT_PKL_FLAGS"))...)
+	flags := os.Getenv("DAVIT_PKL_FLAGS")
+	if !strings.Contains(flags, "http") {
+		// Pkl 0.30 requests an imported URL before it consults the list above. Nothing can listen on port 0.
+		arguments = append(arguments, "--http-proxy", "http://127.0.0.1:0")
+	}
+	arguments = append(append(arguments, project...), strings.Fields(flags)...)
 	return append(arguments, (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String())
 }
 
 func pklFailure(stderr string) failure {
-	_, report, found := strings.Cut(stderr, "Pkl Error")
+	_, report, found := strings.Cut("\n"+stderr, "\n–– Pkl Error")
 	lines := strings.Split(report, "\n")
 	if !found || len(lines) < 2 {
 		return failure{}
@@ -89,8 +94,8 @@ func (f *failure) explainPkl(computedThrow bool) {
 	case starts("Tried to read property"), starts("Undefined value"), starts("Cannot instantiate abstract"),
 		starts("Cannot render value of type `Function"), starts("Cannot render value of type `Class"):
 		f.incomplete = true
-	case starts("Refusing to read resource `https:"):
-		f.message = "davit lets Pkl fetch nothing"
+	case starts("Refusing to read resource `http"), starts("Refusing to load module `http"), starts("I/O error loading module `http"):
+		f.message = "davit lets Pkl fetch nothing, or the fetch failed"
 		f.fix = "fetch packages once with `pkl download-package` or `pkl eval`, or set DAVIT_PKL_FLAGS='--allowed-resources prop:,https:'"
 	case starts("Refusing to read resource"):
 		f.message = "davit lets Pkl read no file or environment variable"

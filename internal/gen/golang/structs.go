@@ -36,7 +36,7 @@ func (f *file) kind(kind *schema.Kind) {
 }
 
 func (f *file) declare(named *gen.Named) {
-	f.structure(named.Name, []string{named.Type.Description}, named.Type, false)
+	f.structure(named.Name, named.Doc(), named.Type, false)
 }
 
 func (f *file) structure(name string, doc []string, t *schema.Type, root bool) {
@@ -158,7 +158,11 @@ func commentLines(paragraphs []string) []string {
 
 // typeComment is in the form that gofmt gives to the comments of declarations.
 func typeComment(paragraphs []string) string {
-	text := strings.Join(commentLines(paragraphs), "\n")
+	lines := commentLines(paragraphs)
+	for i, line := range lines {
+		lines[i] = strings.TrimLeft(line, " ") // gofmt does not settle on one form for indented text.
+	}
+	text := strings.Join(lines, "\n")
 	if text == "" {
 		return ""
 	}

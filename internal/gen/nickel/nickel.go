@@ -48,7 +48,7 @@ func module(kind *schema.Kind, options Options) string {
 	p.contract(root, gen.KindDoc(kind), kind.Root, map[string]string{"apiVersion": kind.APIVersion(), "kind": kind.Name})
 	for _, named := range p.names.Declared {
 		p.WriteByte('\n')
-		p.contract(named.Name, []string{named.Type.Description}, named.Type, nil)
+		p.contract(named.Name, named.Doc(), named.Type, nil)
 	}
 	return "# " + gen.Marker + "\n#\n# Contracts for " + kind.String() + ".\n" + p.prelude() + "\n{\n" + p.String() + "}\n"
 }

@@ -112,7 +112,7 @@ func (p *printer) outputProperty() string {
 
 func (p *printer) class(named *gen.Named) {
 	p.WriteByte('\n')
-	gen.Comment(&p.Builder, "///", gen.Wrap([]string{named.Type.Description}))
+	gen.Comment(&p.Builder, "///", gen.Wrap(named.Doc()))
 	if isOpen(named.Type) {
 		p.WriteString("open ")
 	}
