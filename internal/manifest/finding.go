@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,23 +56,35 @@ func (o *Object) Locate(field string) diag.Position {
 func (o *Object) Finding(severity diag.Severity, field, rule, message string) diag.Finding {
 	path, exact := fieldPath(o.Content, field)
 	at := o.place(path)
-	redactor := secret.NewRedactor(o.SecretValues()...)
+	hidden := o.secrets()
 	finding := diag.Finding{
 		Severity: severity, Position: at.Position, Object: o.String(),
-		Field: field, Rule: rule, Message: redactor.Redact(message),
+		Field: field, Rule: rule, Message: hidden.Redact(message),
 	}
 	if at.source != nil {
 		finding.Excerpt = at.source.excerpt(at.Line, at.Column)
 	}
 	if exact && at.value != nil {
 		value, _ := valueAt(o.Content, path)
-		finding.Fix = trapFix(at, value, message, o.isSecret(path))
+		finding.Fix = trapFix(at, value, message, o.sops != nil || slices.ContainsFunc(hidden.paths, func(p secret.Path) bool { return hasPrefix(path, p) }))
 	}
 	return finding
 }
 
-func (o *Object) isSecret(path []any) bool {
-	return o.sops != nil || slices.ContainsFunc(secret.Paths(o.Content), func(p secret.Path) bool { return hasPrefix(path, p) })
+// hiding is what an object's findings must not show. It is kept, since a Secret may have a finding for each of many keys.
+type hiding struct {
+	*secret.Redactor
+	paths   []secret.Path
+	content map[string]any
+}
+
+func (o *Object) secrets() *hiding {
+	h, _ := o.hiding.Load().(*hiding)
+	if h == nil || reflect.ValueOf(h.content).UnsafePointer() != reflect.ValueOf(o.Content).UnsafePointer() {
+		h = &hiding{secret.NewRedactor(o.SecretValues()...), secret.Paths(o.Content), o.Content}
+		o.hiding.Store(h)
+	}
+	return h
 }
 
 func hasPrefix(path, prefix []any) bool {

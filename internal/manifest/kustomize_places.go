@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/secret"
 )
 
 // sources holds what a kustomization was built from, outermost first. Kustomize
@@ -129,7 +128,7 @@ func (k *kustomized) locate(o *Object, path []any) place {
 		inResource.key, inResource.value = nil, nil
 		return inResource
 	}
-	if len(secret.Paths(o.Content)) > 0 {
+	if len(o.secrets().paths) > 0 {
 		// A patch need not say that it is for a Secret, so its lines cannot be masked.
 		found.source = nil
 	}

@@ -5,6 +5,7 @@ package manifest
 import (
 	"encoding/json"
 	"slices"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -23,6 +24,7 @@ type Object struct {
 
 	origin origin
 	sops   *sopsValues
+	hiding atomic.Value // *hiding
 }
 
 // New makes an object that has no source text. Its findings all point at one place.
@@ -32,8 +34,7 @@ func New(content map[string]any, at diag.Position) *Object {
 
 // WithContent returns an object with other content, whose fields are still found in o's source.
 func (o *Object) WithContent(content map[string]any) *Object {
-	changed := *o
-	changed.Content = content
+	changed := Object{Content: content, Position: o.Position, Encrypted: o.Encrypted, origin: o.origin, sops: o.sops}
 	if written, ok := o.origin.(*written); ok {
 		changed.origin = rewritten{written}
 	}
