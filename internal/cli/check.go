@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/check"
+	_ "davit.dev/davit/internal/cli/headroom"
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
@@ -60,10 +60,6 @@ could not be checked, and 2 if the check could not be run.`,
 }
 
 func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
-	// A check keeps little, so the collector would run after every few files.
-	// Memory that is never touched costs nothing and spaces the runs out.
-	defer runtime.KeepAlive(make([]byte, 32<<20))
-
 	write, err := report.Writer(f.output)
 	if err != nil {
 		return err
