@@ -24,6 +24,7 @@ type Run struct {
 
 	mutex   sync.Mutex
 	batches []*checkedBatch
+	count   int
 }
 
 type checkedBatch struct {
@@ -79,7 +80,7 @@ func (r *Run) Add(ctx context.Context, batch manifest.Batch) {
 	r.lint.Add(batch.Root, batch.Objects)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.batches = append(r.batches, checked)
+	r.batches, r.count = append(r.batches, checked), r.count+len(batch.Objects)
 }
 
 func (r *Run) judge(ctx context.Context, checker *Checker, batch *checkedBatch, i int, object *manifest.Object) {
@@ -92,8 +93,8 @@ func (r *Run) judge(ctx context.Context, checker *Checker, batch *checkedBatch, 
 func (r *Run) Finish(ctx context.Context, adjust func([]diag.Finding) []diag.Finding) (report.Result, error) {
 	slices.SortFunc(r.batches, func(a, b *checkedBatch) int { return cmp.Compare(a.order, b.order) })
 	r.judgeCustoms(ctx)
+	result := report.Result{Objects: make([]report.Object, 0, r.count)}
 	// Findings made elsewhere name their object only in words.
-	var result report.Result
 	loose, together := r.lint.Findings(), map[string][]*manifest.Object{}
 	for _, batch := range r.batches {
 		loose = append(loose, batch.findings...)

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/check"
-	_ "davit.dev/davit/internal/cli/headroom"
+	"davit.dev/davit/internal/cli/headroom"
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
@@ -60,6 +60,7 @@ could not be checked, and 2 if the check could not be run.`,
 }
 
 func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
+	headroom.ForStreaming()
 	write, err := report.Writer(f.output)
 	if err != nil {
 		return err
