@@ -61,6 +61,7 @@ spec:
                   type: array
                   description: The networks.
                   items:
+                    title: NetworkConfig
                     type: object
                     description: A network for VMs and containers.
                     required: [name, subnet]
@@ -163,6 +164,7 @@ spec:
                   type: array
                   description: The volumes.
                   items:
+                    title: VolumeConfig
                     type: object
                     description: Storage for VMs and containers.
                     required: [name, mount_path]
@@ -242,6 +244,7 @@ spec:
                   type: array
                   description: The VMs.
                   items:
+                    title: NestedVmConfig
                     type: object
                     description: A virtual machine.
                     required: [name, parent_vm, networks]
@@ -339,6 +342,7 @@ spec:
                   type: array
                   description: The containers.
                   items:
+                    title: ContainerConfig
                     type: object
                     description: A container.
                     required: [name, image, parent_vm]

@@ -1,0 +1,150 @@
+package topology
+
+import (
+	"fmt"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"davit.dev/davit/api/provision"
+)
+
+func modelOf(t testing.TB, spec string) *Model {
+	t.Helper()
+	m, found, err := Read(contentOf(t, spec), Surroundings{})
+	if err != nil || len(Errors(found)) > 0 {
+		t.Fatal(found, err)
+	}
+	return m
+}
+
+// world stands in for the children's controllers.
+type world []Observed
+
+// follow writes a plan. Nothing becomes ready, or goes, until it takes a step of its own.
+func (w *world) follow(t *rapid.T, m *Model) *Plan {
+	plan, err := m.Plan(*w)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range *w {
+		child := &(*w)[i]
+		child.Deleting = child.Deleting || !slices.ContainsFunc(plan.Children, func(c Child) bool { return c.Ref == child.Ref })
+	}
+	for _, child := range plan.Children {
+		if at := slices.IndexFunc(*w, func(o Observed) bool { return o.Ref == child.Ref }); at < 0 {
+			*w = append(*w, Observed{Child: child})
+		} else if !(*w)[at].Deleting && !reflect.DeepEqual((*w)[at].Spec, child.Spec) {
+			(*w)[at].Spec, (*w)[at].Ready = child.Spec, false
+		}
+	}
+	return plan
+}
+
+func TestRolloutsKeepServingInAnyOrderOfEvents(outer *testing.T) {
+	rapid.Check(outer, func(t *rapid.T) {
+		strategy := rapid.SampledFrom([]string{"rolling", "blue_green", "canary"}).Draw(t, "strategy")
+		replicas := rapid.IntRange(1, 4).Draw(t, "replicas")
+		var w world
+		var serving []string
+		run := func(tag string, floor int) {
+			m := modelOf(outer, fmt.Sprintf(`{name: shop, parent_vms: [one], networks: [{name: app, subnet: 10.1.0.0/28}], replicas: %d, strategy: %s,
+				containers: [{name: web, image: web, tag: %s, parent_vm: one, expose_ports: [{container: 80}]}]}`, replicas, strategy, tag))
+			for {
+				plan := w.follow(t, m)
+				var busy []int
+				for i, child := range w {
+					broken := child.Spec.Container != nil && child.Spec.Container.Config.Tag == "bad"
+					if child.Deleting || !broken && (!child.Ready || child.ReadyFor == 0) {
+						busy = append(busy, i)
+					}
+					if child.Deleting && slices.Contains(serving, child.Name) {
+						t.Fatalf("%s is being removed while it gets traffic", child.Name)
+					}
+				}
+				if len(busy) == 0 {
+					if stuck := len(plan.Pending) > 0; stuck != (tag == "bad") {
+						t.Fatalf("%s ends with %v", tag, plan.Pending)
+					}
+					return
+				}
+				switch at := rapid.SampledFrom(busy).Draw(t, "next"); {
+				case w[at].Deleting:
+					w = slices.Delete(w, at, at+1)
+				case w[at].Ready:
+					w[at].ReadyFor = time.Hour
+				default:
+					w[at].Ready, w[at].Working, w[at].Proven = true, true, true
+					if filtering := w[at].Spec.Firewall; filtering != nil {
+						serving = filtering.Serving
+					}
+				}
+				if len(serving) < floor {
+					t.Fatalf("only %v serve on the way to %s", serving, tag)
+				}
+			}
+		}
+		run("first", 0)
+		run("second", replicas)
+		good := slices.Clone(serving)
+		run("bad", replicas)
+		if !slices.Equal(serving, good) {
+			t.Fatalf("%v serve after a bad version, and %v did before", serving, good)
+		}
+		run("third", replicas)
+	})
+}
+
+func TestAddressesAreDistinctAndStay(outer *testing.T) {
+	rapid.Check(outer, func(t *rapid.T) {
+		var w world
+		before := map[string]netip.Prefix{}
+		for range 3 {
+			var vms []string
+			for _, number := range rapid.SliceOfNDistinct(rapid.IntRange(0, 9), 1, 5, rapid.ID).Draw(t, "vms") {
+				vms = append(vms, fmt.Sprintf("{name: vm%d, parent_vm: one, networks: [app]}", number))
+			}
+			spec := "{name: shop, parent_vms: [one], networks: [{name: app, subnet: 10.1.0.0/28}], nested_vms: [" + strings.Join(vms, ", ") + "]}"
+			plan := w.follow(t, modelOf(outer, spec))
+			w = slices.DeleteFunc(w, func(o Observed) bool { return o.Deleting })
+			content := contentOf(outer, spec)
+			content["status"] = map[string]any{"moved": plan.Moved}
+			tree, _ := Tree(content)
+			now, taken := map[string]netip.Prefix{}, map[netip.Addr]bool{netip.MustParseAddr("10.1.0.1"): true}
+			for _, child := range plan.Children {
+				if child.Kind != provision.KindVM {
+					continue
+				}
+				name, address := child.Spec.Name, child.Spec.VM.Links[0].Address
+				if was, had := before[name]; taken[address.Addr()] || had && was != address || !strings.Contains(tree, fmt.Sprintf("%s  %s ", name, address.Addr())) {
+					t.Fatalf("%s has %s, after %v, in\n%s", name, address, before, tree)
+				}
+				now[name], taken[address.Addr()] = address, true
+			}
+			before = now
+		}
+	})
+}
+
+func TestEveryNeedIsPlannedAndNoneIsCircular(t *testing.T) {
+	plan, err := modelOf(t, sound).Plan(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ready := map[provision.Ref]bool{}
+	for range plan.Children {
+		for _, child := range plan.Children {
+			ready[child.Ref] = !slices.ContainsFunc(slices.Concat(child.Spec.Needs, child.Spec.After), func(ref provision.Ref) bool { return !ready[ref] })
+		}
+	}
+	for ref, is := range ready {
+		if !is {
+			t.Errorf("%v can never start", ref)
+		}
+	}
+}
