@@ -65,7 +65,7 @@ func (s *site) start() {
 	log, err := os.OpenFile(filepath.Join(s.dir, "serve.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	must(s.t, err)
 	defer log.Close()
-	s.server = testkit.Command(s.t, append([]string{"serve", "--state", filepath.Dir(s.kubeconfig)}, s.flags...)...)
+	s.server = testkit.Command(s.t, append([]string{"serve", "--log-level", "warn", "--state", filepath.Dir(s.kubeconfig)}, s.flags...)...)
 	s.server.Stdout, s.server.Stderr, s.server.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	must(s.t, s.server.Start())
 	eventually(s.t, "the server serves our kinds", func() bool {
@@ -123,12 +123,12 @@ func (s *scope) davit(command string, args ...string) testkit.Result {
 
 func (s *scope) apply(args ...string) testkit.Result {
 	s.t.Helper()
-	return s.davit("apply", append([]string{s.dir, "--name", s.name, "--timeout", timeout().String()}, args...)...)
+	return s.davit("apply", append([]string{s.dir, "--yes", "--name", s.name, "--timeout", timeout().String()}, args...)...)
 }
 
 func (s *scope) delete() {
 	s.t.Helper()
-	expect(s.t, s.davit("delete", "--name", s.name, "--timeout", timeout().String()), 0)
+	expect(s.t, s.davit("delete", "--yes", "--name", s.name, "--timeout", timeout().String()), 0)
 }
 
 func timeout() time.Duration {

@@ -189,8 +189,12 @@ restart() {
 describe_stop() {
 	[ -e "$run/$id.started" ] || [ -e "$run/$id.pid" ] || [ -e "$run/$id.exit" ] || echo rebooted=1
 	if [ "$runtime" = containerd ]; then
-		# ctr tells a task's status only by exiting with it.
-		[ -e "$run/$id.exit" ] || { cli tasks delete "$id" >/dev/null 2>&1 && echo 0 || echo $?; } >"$run/$id.exit"
+		# ctr tells a task's status only in a warning, as it deletes the task.
+		if [ ! -e "$run/$id.exit" ]; then
+			output=$(cli tasks delete "$id" 2>&1) || output='exit code 255'
+			case $output in *'exit code '*) output=${output##*exit code } ;; *) output=0 ;; esac
+			echo "${output%%[!0-9]*}" >"$run/$id.exit"
+		fi
 		echo "exit=$(cat "$run/$id.exit")"
 		tail -n 5 "$log" 2>/dev/null | sed 's/^/log=/'
 		return
