@@ -84,6 +84,14 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 		if left := time.Until(mem.due); left > 0 && next.readyAt(child.GetGeneration()) {
 			return reconcile.Result{RequeueAfter: left}, nil
 		}
+		if (job.VM != nil || job.Container != nil) && next.Applied == 0 && next.condition().Reason == driver.Waiting {
+			// The first pass may fetch an image, and must not look idle.
+			next = next.with(child.GetGeneration(), driver.Report{Reason: driver.Starting, Message: "being made"})
+			if err := c.saveStatus(ctx, child, mem.status, next); err != nil {
+				return reconcile.Result{}, err
+			}
+			mem.status = next
+		}
 		report = c.ensure(pass, child, job, &next)
 	}
 	if ctx.Err() != nil {

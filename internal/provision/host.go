@@ -28,7 +28,10 @@ func (c *hostController) Reconcile(ctx context.Context, request reconcile.Reques
 	if err := c.setFinalizer(ctx, host, finalizer, true); err != nil {
 		return retry(reconcile.Result{}, err)
 	}
-	before := statusOf(host)
+	before, err := c.acknowledge(ctx, host, "connecting")
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 	next, secret := before, field(host, "spec", "ssh", "key_secret")
 	if old := before.Facts["key_secret"]; old != secret {
 		if err := c.holdSecret(ctx, host, old, false); err != nil {

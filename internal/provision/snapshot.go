@@ -29,7 +29,10 @@ func (c *snapshotController) Reconcile(ctx context.Context, request reconcile.Re
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	before := statusOf(snapshot)
+	before, err := c.acknowledge(ctx, snapshot, "reading the volume")
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 	next := before
 	var report driver.Report
 	if lines := topology.Errors(topology.CheckSnapshot(spec)); len(lines) > 0 && !deleting(snapshot) {

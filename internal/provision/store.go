@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	api "davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/provision/driver"
 	"davit.dev/davit/internal/provision/hosts"
 )
 
@@ -96,6 +97,16 @@ func (s *store) saveStatus(ctx context.Context, o *object, before, after status)
 		return err
 	}
 	return client.IgnoreNotFound(s.client.Status().Patch(ctx, o, client.RawPatch(types.JSONPatchType, patch)))
+}
+
+// acknowledge gives a new spec a status before slow work on it begins, and returns the status.
+func (s *store) acknowledge(ctx context.Context, o *object, message string) (status, error) {
+	before := statusOf(o)
+	if before.ObservedGeneration == o.GetGeneration() {
+		return before, nil
+	}
+	after := before.with(o.GetGeneration(), driver.Report{Reason: driver.Starting, Message: message})
+	return after, s.saveStatus(ctx, o, before, after)
 }
 
 // retry turns the errors that come of a cache that lags into a quiet second try.

@@ -71,6 +71,6 @@ done
 
 mkdir /run/sshd
 /usr/sbin/sshd -f /dev/null -h "$dir/host_key" -E /var/log/sshd.log \
-	-o "AuthorizedKeysFile=$dir/authorized_keys" -o StrictModes=no -o PasswordAuthentication=no -o UsePAM=no
+	-o "AuthorizedKeysFile=$dir/authorized_keys" -o StrictModes=no -o PasswordAuthentication=no -o UsePAM=no -o SetEnv=HOME=/var/lib
 echo up
 while :; do sleep 1000 & wait; done

@@ -1,0 +1,69 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"davit.dev/davit/internal/testkit"
+)
+
+func BenchmarkProvisioningCheck(b *testing.B) {
+	for _, deployments := range []int{1, 100} {
+		b.Run(fmt.Sprint(deployments*100, "-containers"), func(b *testing.B) {
+			dir := b.TempDir()
+			for number := range deployments {
+				if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(number, ".yaml")), []byte(provisioningDeployment(number)), 0o600); err != nil {
+					b.Fatal(err)
+				}
+			}
+			testkit.Davit(b)
+			for b.Loop() {
+				cmd := testkit.Command(b, "check", dir)
+				if result := testkit.Finish(b, cmd); result.Status != 0 || !strings.Contains(result.Output(), fmt.Sprint(deployments, " valid")) {
+					b.Fatal(result.Output())
+				}
+				b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+			}
+		})
+	}
+}
+
+// provisioningDeployment has 100 containers in 4 VMs.
+func provisioningDeployment(number int) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, `apiVersion: provision.davit.dev/v1
+kind: MultiTierDeployment
+metadata:
+  name: stack%[1]d
+spec:
+  name: stack%[1]d
+  parent_vms: [one]
+  networks:
+  - name: app
+    subnet: 10.%[1]d.0.0/24
+  volumes: []
+  nested_vms:
+`, number)
+	for vm := range 4 {
+		fmt.Fprintf(&text, "  - name: vm%d\n    parent_vm: one\n    cpu: 8\n    memory_mb: 16384\n    networks: [app]\n", vm)
+	}
+	text.WriteString("  containers:\n")
+	for container := range 100 {
+		fmt.Fprintf(&text, `  - name: service%[1]d
+    image: example.com/shop/service%[1]d
+    tag: "1.2"
+    parent_vm: vm%[2]d
+    cpu_millicores: 250
+    networks: [app]
+    expose_ports:
+    - container: 8080
+      host: %[3]d
+    environment:
+      MODE: production
+`, container, container%4, 9000+container)
+	}
+	return text.String()
+}
