@@ -7,7 +7,7 @@ let formats = {
 let untag = fun value => if std.is_enum value then std.to_string value else value in
 let has = fun name record => std.record.has_field name record && record."%{name}" != null in
 let distinct = fun items =>
-  std.array.length (std.array.hash_dedup (std.serialize 'Json) items) == std.array.length items in
+  std.record.length (std.array.group (std.serialize 'Json) items) == std.array.length items in
 let has_format = fun format => std.string.is_match formats."%{format}" in
 let All = std.contract.Sequence in
 let TagOrString = std.enum.TagOrString in
