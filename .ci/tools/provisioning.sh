@@ -7,7 +7,7 @@
 }
 debian openssh-server iproute2 nftables iptables dnsmasq-base e2fsprogs busybox-static \
 	libvirt-daemon-system libvirt-clients qemu-system-x86 qemu-utils \
-	containerd runc podman docker.io rclone fuse3 samba systemd \
+	containerd runc podman docker.io rclone fuse3 samba \
 	mmdebstrap syslinux syslinux-common mtools fdisk cpio kmod
 [[ -z ${remove_policy:-} ]] || rm /usr/sbin/policy-rc.d
 

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"davit.dev/davit/internal/testkit"
 )
 
 // TestHosts shares one server between cases that each have hosts of their own.
@@ -130,7 +128,6 @@ func testCauses(t *testing.T, site *site) {
 
 // testReboot plays the part of systemd, with the units that davit wrote, while the server cannot get in.
 func testReboot(t *testing.T, site *site) {
-	testkit.Program(t, "systemctl")
 	h := newHost(t, "one", "containerd")
 	h.run(t, "mkdir -p /run/systemd/system")
 	s := site.scope(t, h)

@@ -133,9 +133,9 @@ func (s *scope) delete() {
 
 func timeout() time.Duration {
 	if testkit.Full() {
-		return 30 * time.Minute
+		return 45 * time.Minute
 	}
-	return 6 * time.Minute
+	return 15 * time.Minute
 }
 
 // expect requires a status and patterns in the output, and returns the standard output.

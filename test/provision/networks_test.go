@@ -46,6 +46,7 @@ func testOverlay(t *testing.T, site *site) {
 	for _, policy := range []string{"shut", "open", "all", "note"} {
 		must(t, os.Remove(filepath.Join(s.dir, policy+".yaml")))
 	}
+	expect(t, s.apply(), 0)
 
 	two.run(t, `nft 'add table inet cut; add chain inet cut in { type filter hook input priority -1; }; add rule inet cut in tcp dport 22 reject with tcp reset'`)
 	stack(", " + server("near", "one", "near", "expose_ports: [{container: 80}]") + ", " + server("far", "two", "far", ""))

@@ -138,6 +138,8 @@ plumb() {
 		if [ "$line" = up ] && [ -e "/sys/class/net/$bridge/brif/$port" ]; then continue; fi
 		[ ! -e "/sys/class/net/$port" ] || ip link del "$port"
 		ip link add "$port" mtu "$mtu" master "$bridge" type veth peer name "$device" address "$mac" mtu "$mtu" netns "$id"
+		# Its own published port leads back to it.
+		echo 1 >"/sys/class/net/$port/brport/hairpin_mode"
 		shape "$port" "$mbps" "$ms"
 		shape "$device" "$mbps" 0 "$id"
 		{

@@ -110,5 +110,6 @@ boot_unit() {
 		[Install]
 		WantedBy=multi-user.target
 	END
-	systemctl --quiet enable "davit-$1.service"
+	mkdir -p /etc/systemd/system/multi-user.target.wants
+	ln -sf "../davit-$1.service" /etc/systemd/system/multi-user.target.wants/
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	bootTimeout     = 15 * time.Minute
+	bootTimeout     = 20 * time.Minute
 	consoleInterval = 5 * time.Second
 	consoleLines    = 8
 )
@@ -53,15 +53,22 @@ func awaitGuest(ctx context.Context, job *driver.Job, script shell.Script, kvm b
 	if errors.As(err, new(*shell.RefusedError)) {
 		report.Message += "; " + err.Error() + ", as before cloud-init has run"
 	}
-	console, _ := script.Run(ctx, job.Machine, "console") // the report stands without it
-	shown := ansi.Strip(console["console"])
-	hopeless := strings.Contains(shown, "Kernel panic") || strings.Contains(shown, "No bootable device")
-	if hopeless || time.Since(memory.Started) > bootTimeout {
+	shown := console(ctx, job, script)
+	switch {
+	case memory.Crashes >= 2:
+		report.Reason, report.Message, shown = driver.Stalled, "the guest does not boot: it keeps stopping before it answers", memory.Cause
+	case strings.Contains(shown, "Kernel panic") || strings.Contains(shown, "No bootable device") || time.Since(memory.Started) > bootTimeout:
 		report.Reason, report.Message, report.Again = driver.Stalled, "the guest does not boot: "+err.Error(), 0
 	}
-	lines := strings.FieldsFunc(shown, func(r rune) bool { return r == '\n' })
-	if len(lines) > 0 && (report.Reason == driver.Stalled || time.Since(memory.Started) > time.Minute) {
-		report.Message += "; its console ends:\n" + strings.Join(lines[max(0, len(lines)-consoleLines):], "\n")
+	if shown != "" && (report.Reason == driver.Stalled || time.Since(memory.Started) > time.Minute) {
+		report.Message += "; its console ends:\n" + shown
 	}
 	return report
+}
+
+// console returns the last lines that the guest printed, or nothing where they cannot be had.
+func console(ctx context.Context, job *driver.Job, script shell.Script) string {
+	facts, _ := script.Run(ctx, job.Machine, "console")
+	lines := strings.FieldsFunc(ansi.Strip(facts["console"]), func(r rune) bool { return r == '\n' })
+	return strings.Join(lines[max(0, len(lines)-consoleLines):], "\n")
 }

@@ -154,11 +154,15 @@ func run(ctx context.Context, job *driver.Job, h *hypervisor, script shell.Scrip
 	if restart := config.RestartPolicy == "always" || config.RestartPolicy == "on_failure" && failed || config.AutoStart && rebooted; !restart && !redefined && !job.Changed {
 		return driver.Report{Reason: driver.Stalled, Message: fmt.Sprintf("it has stopped, and its restart_policy is %s; apply another version to start it", config.RestartPolicy)}, nil
 	}
+	if job.Memory.Crashes++; job.Working || job.Changed {
+		job.Memory.Crashes = 0
+	}
+	job.Memory.Cause = console(ctx, job, script)
 	job.Pool.Forget(job.Host, job.Deployment, hosts.Into(job.Child))
 	if _, err := script.Run(ctx, job.Machine, "before_start"); err != nil {
 		return driver.Report{}, err
 	}
-	job.Working, job.Memory.Started, job.Memory.Cause = false, time.Now(), ""
+	job.Working, job.Memory.Started = false, time.Now()
 	return driver.Report{}, h.DomainCreate(h.domain)
 }
 

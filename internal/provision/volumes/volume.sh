@@ -30,7 +30,8 @@ adjust() {
 		chmod "$mode" "$point"
 		device=$(findmnt -n -o SOURCE --mountpoint "$point")
 		[ -n "$in_vm" ] || losetup -c "$device"
-		[ $(($(stat -f -c '%b * %S' "$point") * 10 / 9)) -ge "$bytes" ] || { need resize2fs; resize2fs "$device" >&2; }
+		need resize2fs
+		output=$(resize2fs "$device" 2>&1) || fail "size_gb: cannot grow $name while it is mounted: $output"
 		;;
 	nfs) [ "$mode" = 755 ] || chmod "$mode" "$point" || refuse "the server does not let davit enforce mount_mode" ;;
 	esac
@@ -68,8 +69,10 @@ restore() {
 	rmdir "$files/$id.restoring"
 	[ "$(stat -c %s "$image.new")" -le "$bytes" ] || refuse "size_gb: the snapshot $snapshot is of a larger volume"
 	# Replaying a journal later would bring the old label back.
-	e2fsck -p "$image.new" >&2 || [ $? = 1 ]
+	e2fsck -f -p "$image.new" >/dev/null || [ $? = 1 ]
 	e2label "$image.new" "$id"
+	truncate -s "$bytes" "$image.new"
+	resize2fs "$image.new" >&2
 	unmount
 	[ ! -e "$image" ] || mv "$image" "$files/$id.before-restore-$(date -u +%Y%m%dT%H%M%SZ)"
 	mv "$image.new" "$image"
