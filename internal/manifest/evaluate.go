@@ -62,6 +62,11 @@ func evaluate(ctx context.Context, path string) (evaluation, error) {
 	if err != nil {
 		return evaluation{}, err
 	}
+	if language.program == "nickel" {
+		if refusal := confineNickel(absolute); refusal != nil {
+			return evaluation{failure: refusal}, nil
+		}
+	}
 	limited, cancel := context.WithTimeout(ctx, evaluationLimit)
 	defer cancel()
 	stdout, stderr := &cappedBuffer{full: cancel}, &cappedBuffer{full: cancel}
@@ -79,6 +84,9 @@ func evaluate(ctx context.Context, path string) (evaluation, error) {
 	case errors.As(err, new(*exec.ExitError)):
 		if failed = language.failure(stderr.text.String()); failed.message == "" {
 			return evaluation{}, fmt.Errorf("%s ended with %w on %s, and named no fault in it; run it on the file to see why", language.program, err, path)
+		}
+		if strings.HasPrefix(failed.message, "non serializable term") && nickelHoldsObject(limited, program, absolute) {
+			failed.incomplete, failed.fix = false, "mark functions and contracts `| not_exported`"
 		}
 	case err != nil:
 		return evaluation{}, fmt.Errorf("run %s: %w", language.program, err)

@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"context"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -65,4 +67,16 @@ func (f *failure) fromGenerated() bool {
 		}
 	}
 	return false
+}
+
+// nickelHoldsObject tells a manifest with a stray function from a library of functions.
+func nickelHoldsObject(ctx context.Context, program, path string) bool {
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `%`, `\%`).Replace(path)
+	cmd := exec.CommandContext(ctx, program, "export")
+	cmd.Stdin = strings.NewReader(`let rec holds = fun value =>
+  if std.is_array value then std.array.any holds value
+  else std.is_record value && (std.record.has_field "kind" value && std.record.has_field "metadata" value || holds (std.record.values value))
+in holds (import "` + quoted + `")`)
+	answer, _ := cmd.Output()
+	return strings.TrimSpace(string(answer)) == "true"
 }

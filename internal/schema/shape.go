@@ -21,6 +21,10 @@ func (r *reader) settleShape(t *Type, node map[string]any) {
 		}
 	}
 	switch t.Shape {
+	case Any:
+		if additional != nil {
+			t.Elem = nil // Elem would be taken for the items of an array.
+		}
 	case Array:
 		if t.Elem == nil {
 			t.Elem = &Type{}

@@ -172,6 +172,15 @@ func loadJSONSchema(t *testing.T, dir string) {
 	}
 }
 
+func TestGoWithKubernetesTypes(t *testing.T) {
+	t.Parallel()
+	dir := generate(t, "go", restateCRD(t), "--k8s-types")
+	if source := read(t, filepath.Join(dir, "restate.dev/v1/restatecluster_types.go")); !strings.Contains(source, "Env []corev1.EnvVar") {
+		t.Error("env is not a list of corev1.EnvVar")
+	}
+	vetGo(t, dir)
+}
+
 func TestOutputIsTheSameWhateverTheOrderOfInputs(t *testing.T) {
 	t.Parallel()
 	paths := sample(glob(t, "crds-wide/*"), 20)

@@ -61,8 +61,8 @@ func (p *printer) describe(paragraphs []string) {
 	}
 }
 
-// use writes the schema of one place where a type is used.
-func (p *printer) use(field schema.Field) {
+// use writes the schema of one place where a type is used; with null, it may be null whatever its type.
+func (p *printer) use(field schema.Field, null bool) {
 	t, value := field.Type, field.Default
 	p.open('{')
 	field.Default = nil
@@ -70,7 +70,7 @@ func (p *printer) use(field schema.Field) {
 	if value != nil {
 		p.member("default", value)
 	}
-	null := t.TakesNull() || value != nil
+	null = null || t.TakesNull() || value != nil
 	if named := p.names.Of(t); named == nil || named.Kubernetes == nil {
 		p.structural(t, null)
 	} else if reference := map[string]any{"$ref": "#/definitions/" + named.Name}; null {
@@ -116,13 +116,14 @@ func (p *printer) structural(t *schema.Type, null bool) {
 		p.open('{')
 		for _, field := range t.Fields {
 			p.key(field.Name)
-			p.use(field)
+			// The server decodes built-in types as Go does, which takes null for absence.
+			p.use(field, t.ID != "" && !field.Required)
 		}
 		p.close('}')
 	}
 	if t.Elem != nil {
 		p.key(either(t.Shape == schema.Map, "additionalProperties", "items"))
-		p.use(schema.Field{Description: t.Elem.Description, Default: t.Elem.Default, Type: t.Elem})
+		p.use(schema.Field{Description: t.Elem.Description, Default: t.Elem.Default, Type: t.Elem}, false)
 	} else if t.Shape == schema.Object && !t.Open {
 		p.member("additionalProperties", false)
 	}
