@@ -44,9 +44,11 @@ func NewCatalog(objects []*manifest.Object) (*Catalog, []diag.Finding, error) {
 		if !schema.IsCRD(object.Content) {
 			continue
 		}
-		kinds, findings := schema.ReadCRD(object.Content, object.Locate)
+		// Locating a field parses the file again, which is worth it only for an error.
+		kinds, findings := schema.ReadCRD(object.Content, func(string) diag.Position { return object.Position })
 		for _, finding := range findings {
 			if finding.Severity == diag.Error {
+				finding.Position = object.Locate(finding.Field)
 				errors = append(errors, finding)
 			}
 		}

@@ -67,7 +67,12 @@ type generator struct {
 func labelOf(object *manifest.Object) string {
 	const longest = 100
 	label := attributeName(object.Kind(), false) + "_" + snakeCase(object.Name())
-	return label[:min(len(label), longest)]
+	label = label[:min(len(label), longest)]
+	if strings.HasSuffix(label, "_override") {
+		// Terraform would take the file for changes to other files' blocks.
+		label += "_"
+	}
+	return label
 }
 
 // object adds an object's file, and returns the name of the data source that it uses.
