@@ -1,6 +1,7 @@
 package tfprovider
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -63,27 +64,35 @@ func (d *draft) certain(path []any, finding diag.Finding) bool {
 		return false
 	}
 	says := func(words string) bool { return words != "" && strings.Contains(finding.Message, words) }
-	switch finding.Rule {
-	case shape.UnknownField, shape.WrongType, "unsupported-value":
+	t, value := follow(d.entry.Kind.Root, d.object.Content, path)
+	switch text, isText := value.(string); {
+	case finding.Rule == shape.UnknownField, finding.Rule == shape.WrongType:
 		return true
-	}
-	if d.entry.Kind.Builtin {
+	case finding.Rule == "unsupported-value":
+		// Kubernetes also says this of values that only a sibling rules out.
+		return isText && text != "" && t.Enum != nil && !slices.Contains(t.Enum, value)
+	case d.entry.Kind.Builtin:
 		return says("regex used for validation") || says("must be between 1 and 65535") || says("must be greater than or equal to 0")
 	}
-	t := typeAt(d.entry.Kind.Root, path)
-	return says(" in body ") || t != nil && slices.ContainsFunc(t.Rules, func(r schema.Rule) bool { return says(r.Message) || says(r.Expression) })
+	return says(" in body ") || slices.ContainsFunc(t.Rules, func(r schema.Rule) bool { return says(r.Message) || says(r.Expression) })
 }
 
-func typeAt(t *schema.Type, path []any) *schema.Type {
+// follow returns the type and the value at a path that exists in value.
+func follow(t *schema.Type, value any, path []any) (*schema.Type, any) {
 	for _, step := range path {
-		name, _ := step.(string)
+		name, isKey := step.(string)
+		if entries, isMap := value.(map[string]any); isMap && isKey {
+			value = entries[name]
+		} else if items, isList := value.([]any); isList && !isKey {
+			value = items[step.(int)]
+		}
 		if field := t.Field(name); field != nil {
 			t = field.Type
-		} else if t = t.Elem; t == nil {
-			break
+		} else {
+			t = cmp.Or(t.Elem, &schema.Type{})
 		}
 	}
-	return t
+	return t, value
 }
 
 // checkDefinition warns, once, of what a server would refuse in the kind's CRD.
