@@ -40,7 +40,7 @@ func syncInstance(p *pass) error {
 		return err
 	}
 	// Mounts mostly arrive with their instance. Letting them in spares a pod.
-	if early := time.Until(p.state.since.Add(settling)); early > 0 && p.state.current()["inventory"] == nil {
+	if early := time.Until(p.state.since.Add(settling)); early > 0 && !p.hasFinalizer() {
 		p.again = early
 		return errHandedOver
 	}

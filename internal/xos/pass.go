@@ -144,25 +144,6 @@ func (p *pass) hasFinalizer() bool {
 	return p.finalized || slices.Contains(p.GetFinalizers(), finalizer)
 }
 
-// claim stores what the record is about to write, so that no crash can orphan it.
-func (p *pass) claim(inventory []entry) error {
-	if !p.hasFinalizer() {
-		err := p.state.patch(p.ctx, types.MergePatchType, "", map[string]any{"metadata": map[string]any{
-			"resourceVersion": p.GetResourceVersion(), "finalizers": append(p.GetFinalizers(), finalizer),
-		}})
-		if err != nil {
-			return fmt.Errorf("add the record's finalizer: %w", err)
-		}
-		p.finalized = true
-	}
-	p.fields["inventory"] = inventoryField(inventory)
-	if p.state.codeAt(p.GetGeneration()) == failed {
-		// Another try is no progress until it works.
-		return p.state.write(p.ctx, p.fields)
-	}
-	return p.report(outcome{code: inProgress, text: "Provisioning in progress"})
-}
-
 // release lets the record go.
 func (p *pass) release() error {
 	place := fmt.Sprintf("/metadata/finalizers/%d", slices.Index(p.GetFinalizers(), finalizer))
@@ -176,5 +157,3 @@ func (p *pass) release() error {
 	}
 	return outcome{code: inProgress, text: "remove the record's finalizer: " + err.Error(), retry: true}
 }
-
-func syncNothing(*pass) error { return nil }

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	allNamespaces = "*"
+	allNamespaces = podevents.AllNamespaces
 	// Few workers, so that writing records leaves the API server to the events.
 	pullWorkers = 2
 )
@@ -34,6 +34,14 @@ func (s selection) importers(podNamespace string) []string {
 		}
 	}
 	return namespaces
+}
+
+func (s selection) namespaces() map[string]bool {
+	all := map[string]bool{}
+	for _, selected := range s {
+		maps.Copy(all, selected)
+	}
+	return all
 }
 
 // pull is XOS's pull step. Its queue holds podevents' subjects, whose records it keeps up to date.
@@ -120,7 +128,7 @@ func (p *pull) run(ctx context.Context) {
 		if chosen, err := p.choose(ctx); err != nil {
 			next = time.Second
 		} else if old := p.selection.Swap(&chosen); old == nil || !reflect.DeepEqual(*old, chosen) {
-			p.stream.Select(func(namespace string) bool { return len(chosen.importers(namespace)) > 0 })
+			p.stream.Select(chosen.namespaces())
 			p.wakeAll()
 		}
 		select {

@@ -44,7 +44,7 @@ func models() map[string]model {
 	return map[string]model{
 		kindService:           {nil, syncService, removeObjects},
 		kindKubernetesService: {nil, syncKubernetesService, removeObjects},
-		kindServicePort:       {map[string]string{"service": kindService}, syncNothing, nil},
+		kindServicePort:       {map[string]string{"service": kindService}, syncPort, nil},
 		kindTrustDomain:       {map[string]string{"owner": kindService}, syncTrustDomain, removeObjects},
 		kindPrincipal:         {inDomain, syncPrincipal, removeObjects},
 		kindSlice:             {map[string]string{"trust_domain": kindTrustDomain, "principal": kindPrincipal, "service": kindService}, syncPodInput, nil},

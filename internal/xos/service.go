@@ -55,9 +55,38 @@ func (a *actor) maySeePods(ctx context.Context, namespace string) error {
 	return err
 }
 
+type portsOutcome struct {
+	ports []record
+	outcome
+}
+
+// syncPort holds a changed port back until its service has tried it, which says nothing in the service's own generation.
+func syncPort(p *pass) error {
+	service, err := p.follow(p.record, "service")
+	if err != nil || !service.active() || p.state.codeAt(p.GetGeneration()) == inSync {
+		return err
+	}
+	p.statusOf(service)
+	last := p.s.state(service).ports.Load()
+	switch {
+	case last == nil || !slices.ContainsFunc(last.ports, func(r record) bool { return r.GetUID() == p.GetUID() && r.GetGeneration() == p.GetGeneration() }):
+		return waiting("waiting for %s to take up the change", service)
+	case last.code != inSync:
+		return outcome{code: last.code, text: fmt.Sprintf("%s: %s", service, last.text)}
+	}
+	return nil
+}
+
 func syncService(p *pass) error {
 	ports := p.linking(kindServicePort, "service", p.record)
 	ports = slices.DeleteFunc(ports, func(port record) bool { return !port.flag("xos_managed") })
+	err := p.expose(ports)
+	p.state.ports.Store(&portsOutcome{ports, outcomeOf(err)})
+	p.s.reads.wake(read{statusOf, p.key()})
+	return err
+}
+
+func (p *pass) expose(ports []record) error {
 	if len(ports) == 0 || !p.flag("enabled") {
 		return p.prune(nil)
 	}

@@ -15,9 +15,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-
-	"davit.dev/davit/internal/release"
 )
 
 // code is XOS's backend_code.
@@ -79,14 +76,18 @@ type state struct {
 	mu      sync.Mutex
 	// status is as last written, which the cache may not show yet. It is replaced, never changed.
 	status map[string]any
-	job    *job
+	// claimed is an inventory that the next write has yet to put in the status.
+	claimed any
+	job     *job
+	// ports is how a service's last pass ended for its ports.
+	ports atomic.Pointer[portsOutcome]
 	// applying says that the job has yet to write all its objects.
 	applying atomic.Bool
 }
 
 func newState(s *synchronizer, r record) *state {
 	return &state{
-		s: s, key: r.key(), uid: r.GetUID(), since: time.Now(),
+		s: s, key: r.key(), uid: r.GetUID(), since: time.Now(), claimed: firstClaim(r),
 		path: apiPath(r.resource(), r.GetNamespace(), r.GetName()), status: field[map[string]any](r.Object, "status"),
 	}
 }
@@ -109,8 +110,14 @@ func (st *state) codeAt(generation int64) code {
 func (st *state) write(ctx context.Context, fields map[string]any) error {
 	st.writing.Lock()
 	defer st.writing.Unlock()
-	before := st.current()
-	changes := maps.Clone(fields)
+	st.mu.Lock()
+	before, claimed := st.status, st.claimed
+	st.mu.Unlock()
+	changes := map[string]any{}
+	if claimed != nil {
+		changes["inventory"] = claimed
+	}
+	maps.Copy(changes, fields)
 	maps.DeleteFunc(changes, func(name string, value any) bool { return reflect.DeepEqual(before[name], value) })
 	if len(changes) == 0 {
 		return nil
@@ -131,7 +138,9 @@ func (st *state) write(ctx context.Context, fields map[string]any) error {
 		}
 	}
 	st.mu.Lock()
-	st.status = after
+	if st.status = after; claimed != nil {
+		st.claimed = nil
+	}
 	st.mu.Unlock()
 	if text, changed := changes["backend_status"]; changed {
 		st.s.Log.Info("record", "kind", st.key.kind, "namespace", st.key.namespace, "name", st.key.name, "backend_code", after["backend_code"], "backend_status", text)
@@ -172,34 +181,4 @@ func (st *state) describe(generation int64, o outcome) map[string]any {
 		conditions = []any{condition("Ready", "False", "Failed"), condition("Stalled", "True", "Failed")}
 	}
 	return map[string]any{"backend_code": int64(o.code), "backend_status": o.text, "observedGeneration": generation, "conditions": conditions}
-}
-
-// entry is one object of a record's inventory.
-type entry struct {
-	release.Entry
-	// Found marks an object that was there before the record.
-	Found bool `json:"found,omitempty"`
-}
-
-func (st *state) inventory() []entry {
-	var entries []entry
-	encoded, _ := json.Marshal(st.current()["inventory"]) // it came from JSON
-	_ = json.Unmarshal(encoded, &entries)                 // and the schema sees to its shape
-	return entries
-}
-
-// inventoryField gives entries as the status holds them.
-func inventoryField(entries []entry) any {
-	var value []any
-	for _, entry := range entries {
-		entry.File, entry.Line = "", 0
-		var item map[string]any
-		encoded, _ := json.Marshal(entry) // strings and flags always encode
-		_ = utiljson.Unmarshal(encoded, &item)
-		value = append(value, item)
-	}
-	if value == nil {
-		return nil
-	}
-	return value
 }

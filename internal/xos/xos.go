@@ -9,11 +9,7 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -78,12 +74,22 @@ func Setup(ctx context.Context, mgr manager.Manager, server *cluster.Client, opt
 		states:  map[types.UID]*state{}, actors: map[string]*actor{},
 	}
 	s.reads, s.pull = newReads(s.enqueue), newPull(s)
+	listeners, err := s.listeners(ctx)
+	if err != nil {
+		return err
+	}
 	var end context.CancelFunc
 	s.lifetime, end = context.WithCancel(ctx)
 	err = mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		defer s.shutDown(end)
+		// Only the leader listens: nothing would empty a standby's queues.
+		for informer, handler := range listeners {
+			if _, err := informer.AddEventHandler(handler); err != nil {
+				return err
+			}
+		}
 		defer s.publishMetrics()()
 		s.pull.run(ctx)
-		s.shutDown(end)
 		return nil
 	}))
 	if err != nil {
@@ -91,20 +97,12 @@ func Setup(ctx context.Context, mgr manager.Manager, server *cluster.Client, opt
 	}
 	for kind := range s.models {
 		s.queues[kind] = newQueue(kind)
-	}
-	for kind := range s.models {
-		if err := s.watchRecords(ctx, kind); err != nil {
-			return err
-		}
 		err := addController(mgr, kind, s.queues[kind], workers, func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 			return reconcile.Result{RequeueAfter: s.reconcile(ctx, key{kind, request.Namespace, request.Name})}, nil
 		})
 		if err != nil {
 			return err
 		}
-	}
-	if err := s.watchRights(ctx); err != nil {
-		return err
 	}
 	return addController(mgr, "pull", s.pull.queue, pullWorkers, s.pull.reconcile)
 }
@@ -145,82 +143,6 @@ func (s *synchronizer) shutDown(end context.CancelFunc) {
 	s.mu.Unlock()
 	s.background.Wait()
 	s.producer.Close()
-}
-
-func (s *synchronizer) watchRecords(ctx context.Context, kind string) error {
-	for name := range s.models[kind].links {
-		if err := s.index(ctx, kind, name, func(r record) string { return r.text(name) }); err != nil {
-			return err
-		}
-	}
-	if err := s.pull.index(ctx, kind); err != nil {
-		return err
-	}
-	informer, err := s.cache.GetInformer(ctx, newRecord(kind).Unstructured)
-	if err != nil {
-		return err
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(object any) { s.changed(asRecord(object)) },
-		UpdateFunc: func(oldObject, object any) {
-			old, r := asRecord(oldObject), asRecord(object)
-			if old.GetUID() != r.GetUID() {
-				s.forget(old)
-			}
-			if old.GetUID() != r.GetUID() || old.GetGeneration() != r.GetGeneration() {
-				s.changed(old)
-				s.changed(r)
-			} else if old.GetResourceVersion() != r.GetResourceVersion() {
-				s.reads.wake(read{statusOf, r.key()})
-			}
-		},
-		DeleteFunc: func(object any) {
-			r := asRecord(object)
-			s.forget(r)
-			s.changed(r)
-			s.pull.recordDeleted(r)
-		},
-	})
-	return err
-}
-
-func asRecord(object any) record {
-	if missed, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-		object = missed.Obj
-	}
-	return record{object.(*unstructured.Unstructured)}
-}
-
-// changed wakes a record that came, went or has a new spec, and all that read it.
-func (s *synchronizer) changed(r record) {
-	k := r.key()
-	s.enqueue(k, 0)
-	s.reads.wake(read{specOf, k})
-	for name := range s.models[k.kind].links {
-		s.reads.wake(read{name, key{k.kind, k.namespace, r.text(name)}})
-	}
-	s.pull.recordChanged(r)
-}
-
-// watchRights tries refused records again as soon as someone is granted something.
-func (s *synchronizer) watchRights(ctx context.Context) error {
-	wake := func(any) {
-		s.reads.wake(read{aspect: rights})
-		s.pull.reselect()
-	}
-	for _, kind := range []string{"RoleBinding", "ClusterRoleBinding"} {
-		binding := &metav1.PartialObjectMetadata{}
-		binding.SetGroupVersionKind(schema.GroupVersionKind{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: kind})
-		informer, err := s.cache.GetInformer(ctx, binding)
-		if err != nil {
-			return err
-		}
-		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: wake, DeleteFunc: wake, UpdateFunc: func(_, object any) { wake(object) }})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // state returns what is remembered of a record between passes.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"davit.dev/davit/internal/testkit"
 )
@@ -20,6 +21,8 @@ func TestRecordsInASandbox(t *testing.T) {
 	k.run("a resource instance applies, mends and prunes", resources)
 	k.run("a resource instance says what is wrong", badResources)
 	k.run("a record has only its namespace's rights", rights)
+	k.run("a first pass that was cut short leaves no orphan", cutShort)
+	k.run("a failed record is not written again and again", steadyFailure)
 	k.run("other pods are imported", imports)
 }
 
@@ -29,6 +32,10 @@ func example(k kube) {
 	k.expect("services demo/web", "{.spec.type} {.spec.ports[*].nodePort} {.spec.ports[*].targetPort}", "NodePort 30080 8080")
 	k.expect("pods demo/web-1", "{.spec.serviceAccountName} {.spec.containers[0].image} {.spec.containers[0].volumeMounts[1].subPath}", "web busybox:1.37 password")
 	k.await("endpointslices.discovery.k8s.io demo/", "{.items[*].endpoints[*].addresses[0]}", k.show("KubernetesServiceInstance web-1", "{.status.pod_ip}"))
+	k.record("ServicePort extra", "{service: web, internal_port: 81, external_port: 81}")
+	k.status("ServicePort extra", "2 Service web: .*valid range.*")
+	k.delete("ServicePort extra")
+	k.status("Service web", "1 OK")
 	k.patch("services demo/web", "{spec: {selector: {other: x}}}")
 	k.await("services demo/web", "{.spec.selector.other}", "")
 	// A release in which only the image changes is ready with the new pod, not the old.
@@ -36,6 +43,13 @@ func example(k kube) {
 	k.must(err)
 	k.mustRun("apply", "--name", "web", writeFile(k.T, "web.yaml", strings.Replace(string(bundle), "1.37", "1.38", 1)))
 	k.expect("pods demo/web-1", "{.spec.containers[0].image} {.status.phase}", "busybox:1.38 Running")
+	// A fault in a linked record fails the release, and its cure is not taken for the same failure.
+	if result := k.davit("apply", "--name", "web", writeFile(k.T, "web.yaml", strings.Replace(string(bundle), `"1.37"`, `"1.38", kind: vm`, 1))); result.Status != 1 {
+		k.Errorf("status %d: %s", result.Status, result.Output())
+	}
+	k.status("KubernetesServiceInstance web-1", "2 .*needs kind container")
+	k.mustRun("apply", "--name", "web", filepath.Join(testkit.Root(), "examples", "xos"))
+	k.expect("pods demo/web-1", "{.spec.containers[0].image}", "busybox:1.37")
 	k.mustRun("delete", "--yes", "--name", "web")
 	k.gone("pods demo/web-1", "services demo/web", "secrets demo/login", "namespaces demo")
 }
@@ -208,6 +222,31 @@ func badResources(k kube) {
 	if result.Status != 1 || !strings.Contains(result.Output(), "Nothing") {
 		k.Errorf("status %d: %s", result.Status, result.Output())
 	}
+}
+
+// cutShort makes what a server leaves if it is killed between its first write and the record's status.
+func cutShort(k kube) {
+	k.put("configmaps default/orphan", "{apiVersion: v1, kind: ConfigMap, metadata: {annotations: {davit.dev/release: KubernetesResourceInstance/default/cut}}}")
+	k.put("KubernetesResourceInstance cut", `{apiVersion: xos.davit.dev/v1, kind: KubernetesResourceInstance, metadata: {finalizers: [xos.davit.dev/objects],
+ annotations: {xos.davit.dev/first-inventory: '[{"apiVersion":"v1","kind":"ConfigMap","namespace":"default","name":"orphan"}]'}}, spec: `+definition(configMap("edited-since", "x"))+"}")
+	k.status("KubernetesResourceInstance cut", "1 OK")
+	k.expect("configmaps default/orphan", "", "absent")
+}
+
+func steadyFailure(k kube) {
+	service := func(name string) string {
+		return definition("{apiVersion: v1, kind: Service, metadata: {name: " + name + "}, spec: {type: NodePort, ports: [{port: 80, nodePort: 30999}]}}")
+	}
+	const loser = "KubernetesResourceInstance loser"
+	k.record("KubernetesResourceInstance winner", service("winner"))
+	k.status("KubernetesResourceInstance winner", "1 OK")
+	k.record(loser, service("loser"))
+	k.status(loser, "2 .*already allocated.*")
+	version := k.show(loser, "{.metadata.resourceVersion}")
+	time.Sleep(2 * time.Second) // several retries
+	k.expect(loser, "{.metadata.resourceVersion}", version)
+	k.delete("KubernetesResourceInstance winner")
+	k.status(loser, "1 OK")
 }
 
 func rights(k kube) {

@@ -161,7 +161,9 @@ func (f *follower) take(event watch.Event) error {
 }
 
 // follows and record need f.mu.
-func (f *follower) follows(pod *Pod) bool { return pod.Record != "" || f.selected(pod.Namespace) }
+func (f *follower) follows(pod *Pod) bool {
+	return pod.Record != "" || f.selected[pod.Namespace] || f.selected[AllNamespaces]
+}
 
 func (f *follower) record(afterGap bool, changes ...change) {
 	for _, c := range changes {

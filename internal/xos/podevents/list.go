@@ -29,7 +29,10 @@ func (f *follower) list(ctx context.Context, lost bool) error {
 	from := f.ledger.position
 	// A position in the future means that the cluster was restored from a backup.
 	lost = lost || from != "" && after(from, version)
-	if lost {
+	f.mu.Lock()
+	following := len(f.selected)+len(f.ledger.pods) > 0
+	f.mu.Unlock()
+	if lost && following {
 		f.reportGap(ctx, from, version)
 	}
 

@@ -42,7 +42,7 @@ type Stream struct {
 	gaps, sent atomic.Int64
 
 	mu       sync.Mutex
-	selected func(namespace string) bool
+	selected map[string]bool
 	ledger   *ledger // nil until the journal is read
 	// stored counts the events that are in the journal, and so may be sent.
 	stored int
@@ -53,8 +53,11 @@ func New(options Options) *Stream {
 	return &Stream{Options: options, reselected: make(chan struct{}, 1)}
 }
 
+// AllNamespaces may be selected in place of their names.
+const AllNamespaces = "*"
+
 // Select chooses the namespaces whose other pods are followed too.
-func (s *Stream) Select(selected func(namespace string) bool) {
+func (s *Stream) Select(selected map[string]bool) {
 	s.mu.Lock()
 	s.selected = selected
 	s.mu.Unlock()
