@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"davit.dev/davit/internal/diag"
@@ -73,7 +74,7 @@ func (s *scanner) takeBetween(opening, closing string) {
 
 func (s *scanner) skipBlanks() {
 	for {
-		s.takeWhile(func(r rune) bool { return strings.ContainsRune(" \t\r\n\f\v", r) })
+		s.takeWhile(unicode.IsSpace)
 		switch {
 		case strings.HasPrefix(s.rest, "//"):
 			s.takeWhile(func(r rune) bool { return r != '\n' })
