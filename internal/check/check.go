@@ -7,6 +7,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -131,16 +132,22 @@ func onAllCores(ctx context.Context, count int, work func(i int)) {
 func (c *Checker) CheckOne(ctx context.Context, object *manifest.Object, old map[string]any) (Verdict, []diag.Finding) {
 	defer emulate(c.version)()
 	kind, refusal := c.kindOf(object.GVK())
+	if strings.Count(object.APIVersion(), "/") > 1 {
+		refusal = notServed("unserved-api", "", "must be GROUP/VERSION, with one slash")
+	}
 	if kind == nil {
-		return refusal.verdict, []diag.Finding{refusal.finding(object)}
+		return refusal.verdict, []diag.Finding{newPlacer(object).finding(refusal.fault)}
 	}
-	faults := c.judge(ctx, kind, object, old)
-	if object.Encrypted {
-		faults = slices.DeleteFunc(faults, func(f fault) bool { return !f.structural(object) })
-	}
-	findings := make([]diag.Finding, len(faults))
-	for i, fault := range faults {
-		findings[i] = fault.finding(object)
+	var findings []diag.Finding
+	if faults := c.judge(ctx, kind, object, old); len(faults) > 0 {
+		placer := newPlacer(object)
+		for _, fault := range faults {
+			if ctx.Err() != nil {
+				return Unchecked, nil
+			} else if !object.Encrypted || placer.structural(fault) {
+				findings = append(findings, placer.finding(fault))
+			}
+		}
 	}
 	for _, rules := range c.rules {
 		if rules.Object != nil {

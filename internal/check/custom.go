@@ -72,6 +72,9 @@ func newCustom(crd *apiextensionsv1.CustomResourceDefinition, version *apiextens
 		empty:       func() runtime.Object { return emptyCustom(gvk) },
 		decode: func(content map[string]any) (runtime.Object, []shape.Problem, error) {
 			object := &unstructured.Unstructured{Object: copyJSON(content).(map[string]any)}
+			if object.Object["metadata"] == nil {
+				delete(object.Object, "metadata")
+			}
 			scheme.Default(object)
 			return object, nil, nil
 		},

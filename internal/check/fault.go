@@ -11,8 +11,6 @@ import (
 
 	"davit.dev/davit/internal/check/shape"
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/manifest"
-	"davit.dev/davit/internal/secret"
 )
 
 // fault is a finding that has no position yet.
@@ -28,25 +26,18 @@ type fault struct {
 
 func (f fault) isError() bool { return f.severity != diag.Warning }
 
-func (f fault) place(object *manifest.Object) shape.Path {
-	if f.at != nil {
-		return f.at
-	}
-	return pinpoint(object.Content, f)
-}
-
-func (f fault) finding(object *manifest.Object) diag.Finding {
-	finding := object.Finding(cmp.Or(f.severity, diag.Error), f.place(object).Exact(), f.rule, f.message)
+func (p *placer) finding(f fault) diag.Finding {
+	finding := p.object.Finding(cmp.Or(f.severity, diag.Error), p.place(f).Exact(), f.rule, f.message)
 	finding.Field = f.field
 	if finding.Fix == "" && f.fix != "" {
-		finding.Fix = secret.NewRedactor(object.SecretValues()...).Redact(f.fix)
+		finding.Fix = p.redactor().Redact(f.fix)
 	}
 	return finding
 }
 
 // structural reports whether a fault holds whatever an object's encrypted values are.
-func (f fault) structural(object *manifest.Object) bool {
-	at := f.place(object)
+func (p *placer) structural(f fault) bool {
+	object, at := p.object, p.place(f)
 	if len(at) > 0 && at[len(at)-1].Key != "" && at[len(at)-1].Key == textOf(f.bad) {
 		return true
 	}
@@ -88,6 +79,10 @@ func fieldFaults(errs field.ErrorList) (faults []fault) {
 
 // bodyOf leaves out a value that is a whole structure, which buries the cause and may hold anything.
 func bodyOf(err *field.Error) string {
+	if err.BadValue == "<secret contents redacted>" && strings.HasPrefix(err.Detail, "invalid character") {
+		// The parser would quote a character of the secret.
+		return err.Type.String() + ": not valid JSON"
+	}
 	body := err.ErrorBody()
 	if _, isText := err.BadValue.(string); isText || err.Detail == "" || len(body)-len(err.Detail) < 120 {
 		return body

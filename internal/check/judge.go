@@ -63,7 +63,7 @@ func (c *Checker) judge(ctx context.Context, k *kind, source *manifest.Object, o
 	for _, problem := range problems {
 		faults = append(faults, problemFault(problem))
 	}
-	return append(faults, withoutEchoes(later, problems)...)
+	return append(faults, withoutEchoes(settleRanges(later, minor), problems)...)
 }
 
 func (c *Checker) validate(ctx context.Context, k *kind, content, old map[string]any) (faults []fault, problems []shape.Problem) {
@@ -85,7 +85,7 @@ func (c *Checker) validate(ctx context.Context, k *kind, content, old map[string
 		return append(faults, slices.DeleteFunc(k.create(ctx, object), func(f fault) bool { return f.field == "metadata.name" })...), problems
 	}
 	faults = k.create(ctx, object)
-	if old != nil && len(problems) == 0 {
+	if old != nil && !slices.ContainsFunc(problems, func(p shape.Problem) bool { return p.Rule != shape.Overflow }) {
 		faults = c.update(ctx, k, content, old, faults)
 	}
 	return faults, problems

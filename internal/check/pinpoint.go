@@ -1,30 +1,58 @@
 package check
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"davit.dev/davit/internal/check/shape"
+	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/secret"
 )
 
-// pinpoint finds what the user wrote that a fault is about. The server names
+// placer turns one object's faults into findings. What it learns of the object
+// is kept, since an object may have thousands of them.
+type placer struct {
+	object   *manifest.Object
+	redactor func() *secret.Redactor
+	// holders lists, below a place, the nearest places that have a text as key or value.
+	holders map[string]map[string][]shape.Path
+}
+
+func newPlacer(object *manifest.Object) *placer {
+	return &placer{
+		object: object, holders: map[string]map[string][]shape.Path{},
+		redactor: sync.OnceValue(func() *secret.Redactor { return secret.NewRedactor(object.SecretValues()...) }),
+	}
+}
+
+// place finds what the user wrote that a fault is about. The server names
 // fields of its internal types, and often a whole map where one entry is wrong.
-func pinpoint(content map[string]any, f fault) shape.Path {
+func (p *placer) place(f fault) shape.Path {
+	if f.at != nil {
+		return f.at
+	}
 	var best shape.Path
 	var value any
 	rest := f.field
-	for i, field := range spellings(content, f.field) {
-		if path, found, left := resolve(content, field); i == 0 || len(left) < len(rest) {
+	for i, field := range spellings(p.object.Content, f.field) {
+		if path, found, left := resolve(p.object.Content, field); i == 0 || len(left) < len(rest) {
 			best, value, rest = path, found, left
 		}
 	}
-	if bad := textOf(f.bad); bad != "" && f.rule != "required" {
-		if below := holders(value, bad, best, 4); len(below) > 0 && (len(below) == 1 || rest == "") {
-			return below[0]
-		}
+	bad, key := textOf(f.bad), best.Exact()
+	if bad == "" || f.rule == "required" {
+		return best
+	}
+	if p.holders[key] == nil {
+		p.holders[key] = holders(value, best)
+	}
+	if below := p.holders[key][bad]; len(below) == 1 || len(below) > 1 && rest == "" && len(below[0]) == len(best)+1 {
+		return below[0]
 	}
 	return best
 }
@@ -112,31 +140,37 @@ func leadingKey(entries map[string]any, field string) (key, rest string, ok bool
 	return "", "", false
 }
 
-// holders returns the nearest places below value whose key or text is bad.
-func holders(value any, bad string, path shape.Path, depth int) (near []shape.Path) {
-	var far []shape.Path
-	visit := func(item any, step shape.Step) {
-		below := append(slices.Clip(path), step)
-		if item == any(bad) || step.Key == bad {
-			near = append(near, below)
-		} else if depth > 1 {
-			far = append(far, holders(item, bad, below, depth-1)...)
+// holders indexes the keys and texts in the first few levels below value.
+func holders(value any, path shape.Path) map[string][]shape.Path {
+	found := map[string][]shape.Path{}
+	note := func(text string, at shape.Path) {
+		if others := found[text]; len(others) == 0 || len(at) < len(others[0]) {
+			found[text] = []shape.Path{at}
+		} else if len(at) == len(others[0]) {
+			found[text] = append(others, at)
 		}
 	}
-	switch value := value.(type) {
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			visit(value[key], shape.Step{Key: key, Index: -1})
+	var visit func(value any, at shape.Path)
+	visit = func(value any, at shape.Path) {
+		if len(at) > len(path)+4 {
+			return
 		}
-	case []any:
-		for i, item := range value {
-			visit(item, shape.Step{Index: i})
+		switch value := value.(type) {
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(value)) {
+				note(key, at.Child(key))
+				visit(value[key], at.Child(key))
+			}
+		case []any:
+			for i, item := range value {
+				visit(item, append(slices.Clip(at), shape.Step{Index: i}))
+			}
+		case string, int64:
+			note(fmt.Sprint(value), at)
 		}
 	}
-	if near == nil && len(far) == 1 {
-		return far
-	}
-	return near
+	visit(value, path)
+	return found
 }
 
 // textOf returns a value of any string type, or "".

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -66,7 +67,9 @@ func (c *Checker) explainAbsence(gvk schema.GroupVersionKind) refusal {
 		}
 		return r
 	}
-	if fix == "" || strings.HasPrefix(fix, "use") && !strings.HasSuffix(gvk.Group, ".k8s.io") {
+	// Many projects have a kind named like a built-in one, so only a group that is nearly built in is taken for a slip.
+	near := shape.Closest(gvk.Group, slices.Collect(maps.Keys(builtinGroups())))
+	if fix == "" || strings.HasPrefix(fix, "use") && (near == "" || !Builtin(schema.GroupKind{Group: near, Kind: gvk.Kind})) {
 		fix = "give its CustomResourceDefinition with --crds or --crds-from-cluster"
 	}
 	return c.unchecked(fix, "no schema for %s, so it was not checked", describe(gvk))

@@ -37,8 +37,12 @@ func (c *Checker) update(ctx context.Context, k *kind, content, oldContent map[s
 	if !slices.ContainsFunc(faults, fault.isError) {
 		return append(faults, warningFaults(k.strategy.WarningsOnUpdate(ctx, object, old))...)
 	}
+	anyway := map[[2]string]bool{}
+	for _, f := range asNew {
+		anyway[[2]string{f.field, f.message}] = true
+	}
 	for i, f := range faults {
-		if f.isError() && !slices.ContainsFunc(asNew, func(g fault) bool { return g.field == f.field && g.message == f.message }) {
+		if f.isError() && !anyway[[2]string{f.field, f.message}] {
 			faults[i].rule = RuleImmutable
 		}
 	}
