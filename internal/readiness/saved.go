@@ -25,6 +25,13 @@ func (k Knowledge) JudgeAll(objects []map[string]any) []Status {
 		}
 		k.Promise = promises[kind]
 		statuses[i] = k.Judge(object)
+		// A wait finds this on the current ReplicaSet, and gives it time to heal.
+		if refusal := Fields(object).Condition("ReplicaFailure"); refusal.holds() && statuses[i].State == Progressing && Fields(object).Observed() {
+			statuses[i] = is(Failed, "pods refused: %s", refusal.Text("message"))
+			if k.Redact != nil {
+				statuses[i].Reason = RedactQuote(statuses[i].Reason, k.Redact)
+			}
+		}
 	}
 	return statuses
 }

@@ -112,6 +112,8 @@ func parse(data []byte) ([]rule, error) {
 	for {
 		var document *file
 		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && rules == nil:
+			return nil, errors.New("it holds no rules")
 		case errors.Is(err, io.EOF):
 			return rules, nil
 		case err != nil:
