@@ -68,7 +68,7 @@ func (l *look) assess(o readiness.Fields) readiness.Status {
 		status.Terminal = false
 	}
 	l.over = status.Terminal && kindOf(worker) != "Deployment.apps"
-	if l.call.once || status.Terminal || l.passed(l.call.began.Add(diagnoseAfter)) {
+	if l.call.once || status.State == readiness.Failed || l.passed(l.call.began.Add(diagnoseAfter)) {
 		l.diagnose(worker)
 	}
 	if status.State == readiness.Unknown || l.onlyDefaulted(o) {

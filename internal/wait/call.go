@@ -29,8 +29,9 @@ type call struct {
 	starting  int
 	startedUp time.Time
 	// answered is when each kind's controller last gave an object its first status.
-	answered map[cluster.Resource]time.Time
-	fetches  sync.WaitGroup
+	answered  map[cluster.Resource]time.Time
+	witnessed int
+	fetches   sync.WaitGroup
 
 	wokenMu sync.Mutex
 	woken   []*subject

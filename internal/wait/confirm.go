@@ -65,6 +65,7 @@ func (l *look) confirm(o readiness.Fields, status readiness.Status) readiness.St
 		l.loading = l.loading || l.call.once && l.outage == nil
 		return progressing("started; checking that it stays up")
 	}
+	l.dismissWitnesses()
 	return status
 }
 
@@ -98,7 +99,8 @@ func (l *look) steady(pod *corev1.Pod) bool {
 		if started.After(l.call.began) {
 			need = min(longestSettle, need+max(0, since.Sub(started)-nodeLag))
 		}
-		steady = l.passed(since.Add(need)) && steady
+		longEnough, alive := l.passed(since.Add(need)), l.seenAlive(pod, container)
+		steady = steady && longEnough && alive
 	}
 	return steady
 }

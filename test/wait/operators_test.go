@@ -100,7 +100,7 @@ func operators() scenarios {
 		"operators-pods-crash": func(s space) {
 			s.put(gadget(1))
 			s.setStatus(example, "Gadget", "app", `{"phase": "Creating"}`)
-			s.put(ownedBy(s.get(example, "Gadget", "app"), workload("Deployment", pod(shell("echo cog $((4*4)) is loose; exit 1")))))
+			s.put(ownedBy(s.get(example, "Gadget", "app"), workload("Deployment", pod(crashing("echo cog $((4*4)) is loose; exit 1")))))
 			s.apply(brief, gadget(1)).exits(1).says("cog 16 is loose")
 		},
 		"users-rule": func(s space) {

@@ -2,12 +2,15 @@ package wait_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"davit.dev/davit/internal/testkit"
 )
@@ -25,23 +28,28 @@ func TestScenarios(t *testing.T) {
 	bed := startBed(t)
 	bed.put(gadgetCRD, read(bed, testkit.Shared(t, "corpus", "seeds", "flux", "crd-v1alpha2.yaml")),
 		read(bed, testkit.Shared(t, "corpus", "seeds", "restate", "restateclusters.yaml")))
-	var running sync.WaitGroup
-	// More at once would starve the node, and slow its reports of crashes.
-	slots := make(chan struct{}, 16)
-	for _, group := range []scenarios{updates(), sharedScenarios(bed), installs(), operators(), access()} {
-		for name, scenario := range group {
-			slots <- struct{}{}
-			running.Go(func() {
-				defer func() { <-slots }()
+	all := scenarios{}
+	for _, group := range []scenarios{sharedScenarios(bed), installs(), updates(), operators(), access()} {
+		maps.Copy(all, group)
+	}
+	// These depend on how soon a crash is reported, so they have the node to themselves.
+	alone := []string{"crash-loop", "crash-after-a-second", "update-crashes"}
+	rest := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return slices.Contains(alone, name) })
+	for _, names := range [][]string{alone, rest} {
+		var running errgroup.Group
+		running.SetLimit(20)
+		for _, name := range names {
+			running.Go(func() error {
 				t.Run(name, func(t *testing.T) {
 					s := bed.within(t, name)
 					defer s.clear()
-					scenario(s)
+					all[name](s)
 				})
+				return nil
 			})
 		}
+		bed.must(running.Wait())
 	}
-	running.Wait()
 }
 
 func read(s space, path string) string {
@@ -86,6 +94,11 @@ func pod(container string, fields ...string) string {
 }
 
 func shell(script string) string { return fmt.Sprintf("command: [sh, -c, %q]", script) }
+
+// crashing is a container that is never ready, however late the node reports its exit.
+func crashing(script string) string {
+	return shell(script) + ", readinessProbe: {tcpSocket: {port: 1}, initialDelaySeconds: 600}"
+}
 
 func workload(kind, podSpec string, fields ...string) string {
 	return fmt.Sprintf("{apiVersion: apps/v1, kind: %s, metadata: {name: app}, spec: {selector: {matchLabels: {app: app}}, "+
