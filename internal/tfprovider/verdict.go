@@ -48,6 +48,10 @@ func (d *draft) check(ctx context.Context) (problems []*tfprotov6.Diagnostic) {
 			}
 			finding.Fix = "put its CRD under ./" + terraform.CRDDirectory + " or in DAVIT_CRDS, or set " + terraform.AllowUnknownKind + " = true"
 		}
+		if finding.Rule == "policy-limit" {
+			// The policy that lifts the limit would be in another data source.
+			finding.Severity, finding.Fix = diag.Warning, "apply it with a NestedProvisioningPolicy that allows this"
+		}
 		problems = append(problems, d.attach(path, finding))
 	}
 	return problems
