@@ -103,8 +103,7 @@ func TestReportedTrapsComeBackEqual(t *testing.T) {
 	paths, _ := filepath.Glob(filepath.Join(testkit.Shared(t, "corpus", "reports"), "*.yaml"))
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		text := read(t, path)
-		return !strings.HasPrefix(text, "# expect: generate") &&
-			!(strings.HasPrefix(text, "# expect: valid") && strings.Contains(text, "CustomResourceDefinition"))
+		return !strings.Contains(text, "CustomResourceDefinition") || strings.Contains(text, "# expect: invalid")
 	})
 	var want []any
 	for _, path := range paths {

@@ -46,7 +46,7 @@ func (p Path) String() string {
 				text.WriteString("[" + quote(step) + "]")
 			}
 		default:
-			text.WriteString(fmt.Sprint([]any{step}))
+			fmt.Fprintf(&text, "[%d]", step)
 		}
 	}
 	return strings.TrimPrefix(text.String(), ".")
