@@ -63,7 +63,7 @@ func (ids *identities) appendUse(key []byte, t *schema.Type, withText bool) []by
 }
 
 func appendLimits(key []byte, t *schema.Type) []byte {
-	key = append(key, bit(t.Open), bit(t.Embedded), byte(len(t.Required)), byte(len(t.ListKeys)))
+	key = append(key, bit(t.Open), bit(t.Lenient), bit(t.Embedded), byte(len(t.Required)), byte(len(t.ListKeys)))
 	for _, texts := range [][]string{{t.Title, t.Format, t.Pattern, t.ListType}, t.Required, t.ListKeys} {
 		for _, text := range texts {
 			key = appendText(key, text)

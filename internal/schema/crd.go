@@ -92,6 +92,7 @@ func (r *reader) version(kind Kind, version map[string]any) *Kind {
 		completeResource(root)
 	}
 	root.Embedded, root.Nullable = false, false
+	markLenient(root, false)
 	kind.Root = root
 	return &kind
 }

@@ -79,6 +79,9 @@ type Type struct {
 	// Open is set where unknown fields are preserved. An Open Object without
 	// Fields is a free-form object.
 	Open bool
+	// Lenient is set on an Object somewhere inside an Open value. Server-side
+	// apply takes unknown fields there too, though the server then drops them.
+	Lenient bool
 	// Embedded is set on a whole Kubernetes object inside another.
 	Embedded bool
 	Elem     *Type
@@ -151,6 +154,9 @@ func (t *Type) setField(field Field) {
 func (t *Type) FreeForm() bool {
 	return t.Shape == Any || t.Shape == Object && t.Open && len(t.Fields) == 0
 }
+
+// TakesUnknown reports whether an Object is valid with fields that it does not declare.
+func (t *Type) TakesUnknown() bool { return t.Open || t.Lenient }
 
 // HasLogic reports whether the type has AllOf, AnyOf, OneOf or Not.
 func (t *Type) HasLogic() bool {

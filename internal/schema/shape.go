@@ -51,6 +51,19 @@ func (r *reader) settleShape(t *Type, node map[string]any) {
 	}
 }
 
+func markLenient(t *Type, insideOpen bool) {
+	if t.ID != "" {
+		return
+	}
+	t.Lenient = insideOpen && t.Shape == Object
+	for _, field := range t.Fields {
+		markLenient(field.Type, insideOpen || t.Open)
+	}
+	if t.Elem != nil {
+		markLenient(t.Elem, insideOpen || t.Open)
+	}
+}
+
 // dropIntOrStringUnion removes the anyOf that only restates int-or-string.
 func dropIntOrStringUnion(t *Type) {
 	union := []*Type{{Shape: Integer}, {Shape: String}}

@@ -25,7 +25,7 @@ var validSpecs = []string{
 	`{matrix: [[[{x: 1.5}, {}], []], []], pools: {a.b: {size: 0}}, tables: {a: [], b: [x, null]}}`,
 	`{pools: {}, tags: [], bag: {}, free: []}`,
 	`{free: {a: [1, "1", null, {b: 9007199254740993}]}, bag: {default: 1, x.y: null}}`, `{free: 3}`,
-	`{partly: {known: 1}}`, `{partly: {known: 1, other: {deep: [true]}}}`,
+	`{partly: {known: 1}}`, `{partly: {known: 1, other: {deep: [true]}}}`, `{partly: {child: {b: 1}}}`,
 	`{inner: {apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {a: b}}}`,
 	`{cleared: null}`,
 	`{tags: [a, b], ports: [{port: 1}, {port: 1, protocol: UDP}], target: {selector: {}}}`,

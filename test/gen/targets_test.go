@@ -165,7 +165,7 @@ func pklValue(value any, t *schema.Type) (text string, amends bool) {
 		return "new Listing " + pklBody(value, &schema.Type{}, false), false
 	case object:
 		undeclared := slices.ContainsFunc(slices.Collect(maps.Keys(value)), func(key string) bool {
-			return t.Field(key) == nil && t.Open || strings.Contains(key, "`")
+			return t.Field(key) == nil && t.TakesUnknown() || strings.Contains(key, "`")
 		})
 		if t.Shape == schema.Map || t.Shape == schema.Object && !t.FreeForm() && !undeclared {
 			return pklBody(value, t, t.Shape == schema.Object), true

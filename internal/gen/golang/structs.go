@@ -74,7 +74,7 @@ func (f *file) structure(name string, doc []string, t *schema.Type, root bool) {
 
 // needsExtra reports whether tagged fields alone would lose something.
 func needsExtra(t *schema.Type) bool {
-	return t.Open || slices.ContainsFunc(t.Fields, func(field schema.Field) bool {
+	return t.TakesUnknown() || slices.ContainsFunc(t.Fields, func(field schema.Field) bool {
 		return !taggable(field.Name) || t.ID == "" && field.Type.Nullable && !field.Needed() && !field.Type.FreeForm()
 	})
 }

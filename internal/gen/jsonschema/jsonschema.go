@@ -124,7 +124,7 @@ func (p *printer) structural(t *schema.Type, null bool) {
 	if t.Elem != nil {
 		p.key(either(t.Shape == schema.Map, "additionalProperties", "items"))
 		p.use(schema.Field{Description: t.Elem.Description, Default: t.Elem.Default, Type: t.Elem}, false)
-	} else if t.Shape == schema.Object && !t.Open {
+	} else if t.Shape == schema.Object && !t.TakesUnknown() {
 		p.member("additionalProperties", false)
 	}
 	if gen.Distinctness(t) != "" {

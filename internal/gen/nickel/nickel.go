@@ -72,7 +72,7 @@ func (p *printer) contract(name string, doc []string, t *schema.Type, fixed map[
 			p.field(field)
 		}
 	}
-	if t.Open {
+	if t.TakesUnknown() {
 		p.WriteString("      ..\n")
 	}
 	p.WriteString("    }")

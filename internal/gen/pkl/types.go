@@ -143,7 +143,7 @@ func (p *printer) memberType(collection *schema.Type, quantity bool) string {
 
 // isOpen reports whether an object may have keys that its class cannot declare.
 func isOpen(t *schema.Type) bool {
-	return t.Open || slices.ContainsFunc(t.Fields, func(field schema.Field) bool { return !spellable(field.Name) })
+	return t.TakesUnknown() || slices.ContainsFunc(t.Fields, func(field schema.Field) bool { return !spellable(field.Name) })
 }
 
 func (p *printer) distinct(list *schema.Type) string {

@@ -59,7 +59,7 @@ spec:
                 tables: {type: object, additionalProperties: {type: array, items: {type: string, nullable: true}}}
                 free: {x-kubernetes-preserve-unknown-fields: true}
                 bag: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                partly: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {known: {type: integer}}}
+                partly: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {known: {type: integer}, child: {type: object, properties: {a: {type: string}}}}}
                 inner: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}
                 cleared: {type: string, nullable: true, default: full}
                 tags: {type: array, x-kubernetes-list-type: set, items: {type: string}}
