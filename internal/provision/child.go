@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,12 +19,8 @@ import (
 	"davit.dev/davit/internal/provision/shell"
 )
 
-const (
-	// passTimeout leaves room to fetch a large image.
-	passTimeout = 30 * time.Minute
-	// drainTime lets a container answer the requests that it already has.
-	drainTime = 3 * time.Second
-)
+// passTimeout leaves room to fetch a large image.
+const passTimeout = 30 * time.Minute
 
 // childController runs the driver of one kind.
 type childController struct {
@@ -77,22 +72,21 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 	defer cancel()
 	var report driver.Report
 	if deleting(child) {
-		if report = c.remove(pass, child, job); report.Reason == "" {
+		if report = c.remove(pass, child, job, next.Touched); report.Reason == "" {
 			return retry(reconcile.Result{}, c.setFinalizer(ctx, child, finalizer, false))
 		}
 	} else if report = c.blocked(pass, child, job, next.readyAt(child.GetGeneration())); report.Reason == "" {
 		if left := time.Until(mem.due); left > 0 && next.readyAt(child.GetGeneration()) {
 			return reconcile.Result{RequeueAfter: left}, nil
 		}
-		if (job.VM != nil || job.Container != nil) && next.Applied == 0 && next.condition().Reason == driver.Waiting {
-			// The first pass may fetch an image, and must not look idle.
-			next = next.with(child.GetGeneration(), driver.Report{Reason: driver.Starting, Message: "being made"})
-			if err := c.saveStatus(ctx, child, mem.status, next); err != nil {
-				return reconcile.Result{}, err
-			}
-			mem.status = next
+		if err := c.connect(pass, job); err != nil {
+			report = explain(err)
+		} else if err := c.touch(ctx, child, mem); err != nil {
+			return reconcile.Result{}, err
+		} else {
+			next = mem.status
+			report = c.ensure(pass, child, job, &next)
 		}
-		report = c.ensure(pass, child, job, &next)
 	}
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil
@@ -148,10 +142,21 @@ func (c *childController) connect(ctx context.Context, job *driver.Job) (err err
 	return err
 }
 
-func (c *childController) ensure(ctx context.Context, child *object, job *driver.Job, next *status) driver.Report {
-	if err := c.connect(ctx, job); err != nil {
-		return explain(err)
+// touch records, before the first work on a parent, that there may be something to remove there.
+func (c *childController) touch(ctx context.Context, child *object, mem *memory) error {
+	if mem.status.Touched {
+		return nil
 	}
+	next := mem.status.with(child.GetGeneration(), driver.Report{Reason: driver.Starting, Message: "being made"})
+	next.Touched = true
+	if err := c.saveStatus(ctx, child, mem.status, next); err != nil {
+		return err
+	}
+	mem.status = next
+	return nil
+}
+
+func (c *childController) ensure(ctx context.Context, child *object, job *driver.Job, next *status) driver.Report {
 	report, err := c.driver.Ensure(ctx, job)
 	if err != nil {
 		if remote, ok := job.Machine.(*shell.Remote); ok && remote.Closed() {
@@ -169,44 +174,6 @@ func (c *childController) ensure(ctx context.Context, child *object, job *driver
 		next.WorkingSince, next.Proven = new(metav1.Now()), true
 	}
 	return report
-}
-
-// remove returns no report once the child is gone from its parent.
-func (c *childController) remove(ctx context.Context, child *object, job *driver.Job) driver.Report {
-	self := api.Ref{Kind: c.kind, Name: child.GetName()}
-	users, err := c.children(ctx, child.GetNamespace(), byNeed, self.Kind+"/"+self.Name)
-	if err != nil {
-		return explain(err)
-	}
-	for i := range users {
-		if spec, _ := specOf[api.Child](&users[i]); slices.Contains(spec.Needs, self) {
-			return driver.Report{Reason: driver.Waiting, Message: "it goes after " + title(&users[i]), Again: soon}
-		}
-	}
-	if host, err := get(ctx, c.cache, api.KindHost, child.GetNamespace(), job.Parent.Host); apierrors.IsNotFound(err) || says(host, api.AnnotationAbandon) {
-		return driver.Report{} // a Host stays as long as it has children, so this one never had one
-	}
-	if left := drainTime - time.Since(child.GetDeletionTimestamp().Time); left > 0 && job.Container != nil && job.Working && !says(child, annotationNoDrain) {
-		return driver.Report{Reason: driver.Waiting, Message: "draining", Again: left}
-	}
-	if err = c.connect(ctx, job); err == nil {
-		err = c.driver.Remove(ctx, job)
-	}
-	if err == nil || c.parentIsLeaving(ctx, child, job) {
-		return driver.Report{}
-	}
-	report := explain(err)
-	report.Message = "cannot remove it: " + report.Message
-	return report
-}
-
-// parentIsLeaving reports whether the child is in a VM that is being removed, and takes it along.
-func (c *childController) parentIsLeaving(ctx context.Context, child *object, job *driver.Job) bool {
-	if len(job.Parent.VMs) == 0 || len(job.Needs) == 0 {
-		return false
-	}
-	parent, err := get(ctx, c.cache, api.KindVM, child.GetNamespace(), job.Needs[0].Name)
-	return apierrors.IsNotFound(err) || err == nil && deleting(parent)
 }
 
 // title is a child as the deployment's author knows it.

@@ -31,6 +31,8 @@ type status struct {
 	Conditions         []metav1.Condition `json:"conditions,omitempty"`
 	Facts              map[string]string  `json:"facts,omitempty"`
 
+	// Touched says that work on the parent has begun.
+	Touched bool `json:"touched,omitempty"`
 	// Applied is the last generation of a child that was carried out.
 	Applied int64 `json:"applied,omitempty"`
 	// WorkingSince is kept while the parent is out of reach, since that says nothing of the child.

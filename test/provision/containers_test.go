@@ -112,7 +112,14 @@ func testCauses(t *testing.T, site *site) {
 
 	s := site.scope(t)
 	s.write("one.yaml", strings.Replace(h.manifest(), strings.Fields(h.read("host_key.pub"))[1], strings.Fields(h.read("key.pub"))[1], 1))
+	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", "", ""))
 	expect(t, s.apply(), 1, "the host key of one is SHA256:.*, not the pinned")
+	s.delete()
+	expect(t, s.apply(), 1)
+	// Mending the Host alone is enough.
+	s.write("one.yaml", h.manifest())
+	expect(t, s.apply(), 0)
+	s.delete()
 	s = site.scope(t)
 	s.object("Host", "here", "local: true")
 	expect(t, s.apply(), 1, "without --allow-local-host")
@@ -150,12 +157,11 @@ func testReboot(t *testing.T, site *site) {
 	h.requireClean(t)
 }
 
-func TestKilledServerResumes(t *testing.T) {
+func TestKilledServerAndLocalHost(t *testing.T) {
 	t.Parallel()
 	site := newSite(t, "--allow-local-host")
 	h := newHost(t, "one", "containerd")
 	s := site.scope(t, h)
-	s.object("Host", "here", "local: true")
 	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", "", server("web", "one", "hello", "expose_ports: [{container: 80}]"))+"replicas: 3")
 	expect(t, s.apply("--no-wait"), 0)
 	eventually(t, "the work has begun", func() bool { return h.run(t, "ip netns") != "" })
@@ -166,4 +172,16 @@ func TestKilledServerResumes(t *testing.T) {
 	expect(t, h.try("ctr containers ls -q | wc -l"), 0, "^3\n")
 	s.delete()
 	h.requireClean(t)
+
+	s = site.scope(t)
+	s.object("Host", "here", "local: true")
+	s.object("MultiTierDeployment", "stack", deployment("here", openNetwork, "", "", ""))
+	expect(t, s.apply(), 0)
+	if sh(t, "ip -o address show to 10.10.0.1") == "" {
+		t.Error("the server's own machine has no bridge")
+	}
+	s.delete()
+	if left := sh(t, "ip -o address show to 10.10.0.1; nft list tables"); left != "" {
+		t.Errorf("left on the server's own machine: %s", left)
+	}
 }

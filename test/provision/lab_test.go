@@ -66,6 +66,10 @@ func (s *site) start() {
 	must(s.t, err)
 	defer log.Close()
 	s.server = testkit.Command(s.t, append([]string{"serve", "--log-level", "warn", "--state", filepath.Dir(s.kubeconfig)}, s.flags...)...)
+	// Where it provisions its own machine, that has a /var/lib and a /run of its own.
+	s.server.Path, s.server.Args = testkit.Program(s.t, "unshare"), append([]string{
+		"unshare", "--mount", "sh", "-ec", `mount -t tmpfs tmpfs /var/lib; mount -t tmpfs tmpfs /run; mount -t sysfs sysfs /sys; exec "$@"`, "-",
+	}, s.server.Args...)
 	s.server.Stdout, s.server.Stderr, s.server.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	must(s.t, s.server.Start())
 	eventually(s.t, "the server serves our kinds", func() bool {

@@ -37,6 +37,7 @@ func testSnapshots(t *testing.T, site *site) {
 	reference(status("first", "created_at"))
 	expect(t, s.apply(), 0)
 	must(t, os.Remove(filepath.Join(s.dir, "known.yaml")))
+	expect(t, site.kubectl("delete", "-n", s.name, "volumesnapshot/known"), 0)
 
 	expect(t, h.inside("app", "echo damage >/data/file"), 0)
 	h.run(t, `echo x >>"$1"`, file)
