@@ -70,6 +70,7 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 	}
 	pass, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
+	hostGeneration := c.hostGeneration(ctx, request.Namespace, spec.Parent.Host)
 	var report driver.Report
 	if deleting(child) {
 		if report = c.remove(pass, child, job, next.Touched); report.Reason == "" {
@@ -92,6 +93,7 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 		return reconcile.Result{}, nil
 	}
 	next = next.with(child.GetGeneration(), report)
+	next.HostGeneration = hostGeneration
 	if err := c.saveStatus(ctx, child, mem.status, next); err != nil {
 		return reconcile.Result{}, err
 	}

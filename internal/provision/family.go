@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/provision/driver"
 	"davit.dev/davit/internal/provision/hosts"
 	"davit.dev/davit/internal/topology"
 )
@@ -52,6 +53,10 @@ func (s *store) family(ctx context.Context, deployment *object) (*family, error)
 		child := &children[i]
 		spec, _ := specOf[api.Child](child) // one that cannot be read is written anew, or removed
 		state, ref := statusOf(child), api.Ref{Kind: child.GetKind(), Name: child.GetName()}
+		if reason := state.condition().Reason; (reason == driver.Stalled || reason == driver.Failing) &&
+			state.HostGeneration != s.hostGeneration(ctx, child.GetNamespace(), spec.Parent.Host) {
+			state.Conditions = nil // the Host has changed since, which may be the cure
+		}
 		f.members[ref] = &member{object: child, spec: spec, status: state}
 		observed := topology.Observed{
 			Child: topology.Child{Ref: ref, Spec: spec},

@@ -33,6 +33,8 @@ type status struct {
 
 	// Touched says that work on the parent has begun.
 	Touched bool `json:"touched,omitempty"`
+	// HostGeneration is that of the Host that a child last tried.
+	HostGeneration int64 `json:"host_generation,omitempty"`
 	// Applied is the last generation of a child that was carried out.
 	Applied int64 `json:"applied,omitempty"`
 	// WorkingSince is kept while the parent is out of reach, since that says nothing of the child.

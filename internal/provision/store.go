@@ -57,6 +57,12 @@ func (s *store) children(ctx context.Context, namespace, index, key string) ([]o
 	return all, nil
 }
 
+// hostGeneration is 0 where there is no such Host.
+func (s *store) hostGeneration(ctx context.Context, namespace, name string) int64 {
+	host, _ := get(ctx, s.cache, api.KindHost, namespace, name)
+	return host.GetGeneration()
+}
+
 func field(o client.Object, path ...string) string {
 	value, _, _ := unstructured.NestedString(o.(*object).Object, path...)
 	return value

@@ -25,7 +25,9 @@ func TestHosts(t *testing.T) {
 }
 
 func deployment(hosts, networks, volumes, vms, containers string) string {
-	return fmt.Sprintf("name: stack\nhealth_check_interval: 1\nparent_vms: [%s]\nnetworks: [%s]\nvolumes: [%s]\nnested_vms: [%s]\ncontainers: [%s]\n", hosts, networks, volumes, vms, containers)
+	// Checking an emulated guest every second would take much of its time.
+	interval := map[bool]int{true: 1, false: 30}[vms == ""]
+	return fmt.Sprintf("name: stack\nhealth_check_interval: %d\nparent_vms: [%s]\nnetworks: [%s]\nvolumes: [%s]\nnested_vms: [%s]\ncontainers: [%s]\n", interval, hosts, networks, volumes, vms, containers)
 }
 
 const openNetwork = "{name: app, subnet: 10.10.0.0/24, allow_inbound: true}"

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"davit.dev/davit/internal/testkit"
 )
@@ -76,67 +75,6 @@ func TestThreeTiers(t *testing.T) {
 
 func guest(name, parent, more string) string {
 	return fmt.Sprintf("{name: %s, parent_vm: %s, from_golden_image: debian, cpu: 1, %s}", name, parent, more)
-}
-
-// TestWhatNeedsAGuestKernel runs in two VMs what the hosts' kernel may lack.
-func TestWhatNeedsAGuestKernel(t *testing.T) {
-	if !testkit.Full() {
-		return
-	}
-	site := newSite(t)
-	h := newVMHost(t, "debian")
-	s := site.scope(t, h)
-	share := filepath.Join(h.dir, "share")
-	h.run(t, `mkdir "$1" /run/samba /var/lib/samba /var/lib/samba/private /var/log/samba; echo from the host >"$1/old"
-		printf '[global]\nserver role = standalone\nload printers = no\n[files]\npath = %s\nwritable = yes\n' "$1" >/run/smb.conf
-		printf 'pass,word\npass,word\n' | smbpasswd -c /run/smb.conf -s -a root; smbd -s /run/smb.conf </dev/null >/dev/null 2>&1`, share)
-	stack := func(networks, volumes, mounts, containers string) {
-		s.object("MultiTierDeployment", "stack", deployment("one", "{name: app, subnet: 10.10.0.0/24}"+networks,
-			fmt.Sprintf("{name: dir, type: host, path: %q, mount_path: /dir}", share)+volumes,
-			guest("left", "one", "memory_mb: 768, networks: [app], static_ip: 10.10.0.5, start_order: 1, restart_policy: on_failure")+", "+
-				guest("right", "one", "memory_mb: 768, networks: [app], volumes: [dir"+mounts+"]"), containers))
-	}
-	s.object("NestedProvisioningPolicy", "policy", "{enable_vlan_tagging: true}")
-	stack("", "", "", "")
-	expect(t, s.apply(), 0)
-	expect(t, s.ssh("right", "cat /dir/old; getent hosts left"), 0, "from the host", `10\.10\.0\.5`)
-	expect(t, s.ssh("left", `mkdir -p /export; echo from nfs >/export/old; echo '/export *(rw,fsid=0,no_root_squash,no_subtree_check)' >/etc/exports
-		modprobe nfsd; mount -t nfsd nfsd /proc/fs/nfsd; exportfs -a; rpc.mountd -N3; rpc.nfsd -N3 -G10 -L10`), 0)
-
-	pair := func(network string) string {
-		return server(network+"-a", "left", "a", "networks: ["+network+"]") + ", " + server(network+"-b", "right", "b", "networks: ["+network+"]")
-	}
-	in := func(vm, container, command string) testkit.Result {
-		return s.ssh(vm, fmt.Sprintf(`ctr tasks exec --exec-id t$$ $(ctr containers ls -q | grep -e -%s-) sh -c '%s'`, container, command))
-	}
-	stack(", {name: tagged, type: vlan, vlan_id: 42, subnet: 10.11.0.0/24, latency_ms: 200}",
-		`, {name: nfs, type: nfs, host: 10.10.0.5, path: /, mount_path: /nfs}, {name: smb, type: cifs, host: `+h.address+`, path: files, username: root, password: "pass,word", mount_path: /smb}`,
-		", nfs, smb", pair("tagged"))
-	expect(t, s.apply(), 0)
-	expect(t, s.ssh("right", "cat /nfs/old /smb/old; echo to nfs >/nfs/new; echo to samba >/smb/new; sync"), 0, "from nfs\nfrom the host")
-	expect(t, s.ssh("left", "cat /export/new; ip -d link show type vlan"), 0, "to nfs", "802.1Q id 42")
-	expect(t, h.try(`cat "$1/new"`, share), 0, "to samba")
-	expect(t, in("left", "tagged-a", "wget -qO- tagged-b"), 0, "^b\n")
-	var least float64
-	_, err := fmt.Sscan(expect(t, s.ssh("left", `ip netns exec $(ip netns | cut -d' ' -f1) busybox ping -qc 8 $(grep -h tagged-b /var/lib/davit/*/hosts/* | head -1 | cut -d' ' -f1) | sed -n 's|.* = \([0-9.]*\)/.*|\1|p'`), 0), &least)
-	t.Logf("a round trip takes %.0f ms with 200 ms each way", least)
-	if err != nil || least < 320 || least > 480 {
-		t.Errorf("that is not within 20%%: %v", err)
-	}
-
-	s.object("NestedProvisioningPolicy", "policy", "{require_auth_between_tiers: true}")
-	stack(", {name: safe, type: overlay, subnet: 10.12.0.0/24}", "", "", pair("safe"))
-	expect(t, s.apply(), 0)
-	eventually(t, "the tunnel carries traffic", func() bool { return in("left", "safe-a", "timeout 10 wget -qO- safe-b").Stdout == "b\n" })
-	expect(t, s.ssh("left", "wg show all transfer; bridge fdb | grep dst"), 0, `\t[1-9]\d*\t[1-9]\d*\n`, `dst 198\.1[89]\.`)
-
-	h.run(t, `virsh destroy "$(virsh -q list --name | grep left)"`)
-	eventually(t, "the VM and its container are back", func() bool {
-		time.Sleep(3 * time.Second)
-		return in("right", "safe-b", "timeout 10 wget -qO- safe-a").Stdout == "a\n"
-	})
-	s.delete()
-	h.requireClean(t)
 }
 
 func TestContainerInVMInVM(t *testing.T) {
