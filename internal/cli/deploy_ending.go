@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/deploy"
+	"davit.dev/davit/internal/ui"
 )
 
 // shownFailures is how many failures the last screen spells out.
@@ -23,6 +24,7 @@ type ending struct {
 	options  deploy.Options
 	took     time.Duration
 	deleting bool
+	view     ui.View
 }
 
 // show says what was done and what was not, and returns the command's error.
@@ -35,7 +37,7 @@ func (e ending) show(ctx context.Context, err error) error {
 	stopped := ctx.Err() != nil
 	failures := slices.DeleteFunc(slices.Clone(outcome.Failures), func(f deploy.Failure) bool { return f.Waiting && !stopped })
 	for _, failure := range failures[:min(len(failures), shownFailures)] {
-		remark(e.cmd, "\n"+describeFailure(failure))
+		remark(e.cmd, "\n"+describeFailure(failure, ui.Explains(e.view, failure.Object)))
 	}
 	if more := len(failures) - shownFailures; more > 0 {
 		remark(e.cmd, fmt.Sprintf("\nand %d more", more))
@@ -64,14 +66,17 @@ func (e ending) list(heading string, names []string) {
 	}
 }
 
-func describeFailure(f deploy.Failure) string {
-	verdict := "failed"
+// describeFailure leaves out the causes if they are on the screen already.
+func describeFailure(f deploy.Failure, explained bool) string {
+	lines := []string{f.Object + " failed"}
 	if f.Waiting {
-		verdict = "is still waited for"
+		lines[0] = f.Object + " is still waited for"
 	}
-	lines := []string{fmt.Sprintf("%s %s: %s", f.Object, verdict, f.Reason)}
-	for line := range strings.Lines(f.Details) {
-		lines = append(lines, strings.TrimRight(line, "\n"))
+	if !explained {
+		lines[0] += ": " + f.Reason
+		for line := range strings.Lines(f.Details) {
+			lines = append(lines, strings.TrimRight(line, "\n"))
+		}
 	}
 	if f.Position.File != "" {
 		lines = append(lines, "from: "+f.Position.String())

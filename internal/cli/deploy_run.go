@@ -82,9 +82,12 @@ func (d deployment) carryOut() (deploy.Result, error) {
 	result, err := run.Do(ctx)
 	viewErr := view.Close()
 	if result.Plan == nil {
+		if ctx.Err() != nil && err != nil && strings.Contains(err.Error(), context.DeadlineExceeded.Error()) {
+			err = bad(fmt.Errorf("timed out after %s, before anything was changed", d.flags.timeout))
+		}
 		return result, d.refusal(err)
 	}
-	end := ending{cmd: d.cmd, result: result, took: time.Since(began), options: run.Options, deleting: d.deleting}
+	end := ending{cmd: d.cmd, result: result, took: time.Since(began), options: run.Options, deleting: d.deleting, view: view}
 	return result, errors.Join(end.show(ctx, err), viewErr)
 }
 
@@ -111,7 +114,7 @@ func (d deployment) refusal(err error) error {
 
 func (d deployment) confirm(plan *deploy.Plan, record *release.Release) error {
 	removals := plan.Removals()
-	if d.flags.yes || !d.deleting && (len(removals) <= manyRemovals || 2*len(removals) < len(record.Inventory)) {
+	if d.flags.yes || !d.deleting && (len(removals) <= manyRemovals || len(removals) < plan.Spared()) {
 		return nil
 	}
 	question := fmt.Sprintf("this deletes %d of the %d objects of release %s", len(removals), len(record.Inventory), record.ID)

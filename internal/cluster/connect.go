@@ -2,11 +2,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -76,13 +78,17 @@ func ForConfig(ctx context.Context, config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
-	defer cancel()
+	// The clock starts with the connection, since a credential plugin may first wait for a person to log in.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) {
+		time.AfterFunc(contactTimeout, func() { cancel(fmt.Errorf("no answer in %s", contactTimeout)) })
+	}})
 	body, err := client.Typed.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Raw()
 	if apierrors.IsUnauthorized(err) {
 		return nil, fmt.Errorf("the cluster at %s refused your credentials; log in again", config.Host)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, err)
+		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, cmp.Or(context.Cause(ctx), err))
 	}
 	if err := json.Unmarshal(body, &client.Version); err != nil {
 		return nil, fmt.Errorf("%s is not a Kubernetes API server: %w", config.Host, err)

@@ -29,14 +29,14 @@ var ErrFailed = errors.New("the deployment failed")
 func (p *Plan) Apply(ctx context.Context) error {
 	for _, it := range p.items {
 		if it.progress == notSent && (it.hook == nil || it.action != Skip) {
-			p.emit(it, &orchestration.Event{Stage: orchestration.Event_PLANNED}, "to "+string(it.action))
+			p.emit(it, &orchestration.Event{Stage: orchestration.Event_PLANNED}, it.intent())
 		}
 	}
 	regular := where(p.items, func(it *item) bool { return it.hook == nil && it.progress == notSent })
 	if err := p.writeStages(ctx, where(regular, func(it *item) bool { return it.stage() == definitions })); err != nil {
 		return err
 	}
-	if err := p.await(ctx, where(regular, func(it *item) bool { return it.groupKind() == crdKind })); err != nil {
+	if err := p.awaitDefinitions(ctx, where(regular, func(it *item) bool { return it.groupKind() == crdKind })); err != nil {
 		return err
 	}
 	if err := p.runHooks(ctx, true); err != nil {
@@ -103,7 +103,7 @@ func (p *Plan) write(ctx context.Context, it *item) error {
 		case err == nil:
 			it.progress = committed
 			it.entry.UID = it.live.GetUID()
-			p.emit(it, &orchestration.Event{Stage: orchestration.Event_COMMITTED, ImplMetadata: statusOf(it.live)}, it.outcome())
+			p.emit(it, &orchestration.Event{Stage: orchestration.Event_COMMITTED, ImplMetadata: p.statusOf(it)}, it.outcome())
 			for _, remark := range it.remarks {
 				p.note(fmt.Sprintf("%s: %s", it, remark))
 			}
@@ -128,9 +128,10 @@ func (p *Plan) writeOnce(ctx context.Context, it *item, stale bool) error {
 	}
 	it.progress = sent
 	if it.action == Replace && it.live != nil {
-		if err := p.removeNow(ctx, it); err != nil {
+		if err := p.removeNow(ctx, it, func() { p.waiting(it, "waiting for the old object to go") }); err != nil {
 			return err
 		}
+		it.failure = nil
 	}
 	if it.takeover != nil && it.live != nil {
 		if err := p.takeOver(ctx, it); err != nil {
@@ -186,7 +187,7 @@ func (p *Plan) decideAgain(ctx context.Context, it *item) error {
 
 // serverLags reports whether the server may not have caught up with what this run has just written.
 func (p *Plan) serverLags(it *item, err error) bool {
-	if crd := p.definition(it); crd != nil && crd.writes() && (isRefusal(err) || errors.As(err, new(*RefusedError))) {
+	if crd := p.definition(it); crd != nil && crd.redefines() && (isRefusal(err) || errors.As(err, new(*RefusedError))) {
 		return !strings.Contains(err.Error(), "admission webhook")
 	}
 	return p.awaitsBundle(it, err) && !strings.Contains(err.Error(), "exceeded quota") && !strings.Contains(err.Error(), "violates PodSecurity")
@@ -200,7 +201,7 @@ func (p *Plan) failed(ctx context.Context, it *item, err error) error {
 	var refused *RefusedError
 	failure := &Failure{Object: it.String(), Position: it.position(), Reason: p.serverText(it, err.Error()), Help: p.help(it)}
 	if errors.As(err, &refused) {
-		first := refused.Findings[0]
+		first := p.secrets.blankFindings(refused.errors())[0]
 		failure.Position, first.Position = first.Position, diag.Position{}
 		failure.Reason, failure.Details = first.Error(), first.Fix
 	}

@@ -31,6 +31,9 @@ func (p *Plan) knownReady() bool {
 			return false
 		}
 		status := readiness.Judge(it.live.Object)
+		if status.Assumed && it.stage() == customResources && it.HasStatus && it.action != Unchanged {
+			return true // its operator has had no time to speak
+		}
 		return status.State != readiness.Ready && status.State != readiness.Suspended
 	})
 }

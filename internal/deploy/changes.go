@@ -35,7 +35,7 @@ type FieldChange struct {
 
 // Changes lists what a plan made with Options.Preview would do.
 func (p *Plan) Changes() []ObjectChange {
-	changes := []ObjectChange{}
+	changes, redact := []ObjectChange{}, remembering(p.redact)
 	for _, it := range slices.Concat(p.items, p.dropped) {
 		if it.action == "" || it.action == Unchanged || it.action == Skip {
 			continue
@@ -45,7 +45,7 @@ func (p *Plan) Changes() []ObjectChange {
 			Position: it.position(), Remarks: it.remarks,
 		}
 		if it.source != nil {
-			change.Fields, change.Tree = p.fieldChanges(it), drawing(it)
+			change.Fields, change.Tree = p.fieldChanges(it, redact), drawing(it)
 			if it.action == Change && change.Fields == nil && change.Remarks == nil {
 				continue
 			}
@@ -55,8 +55,8 @@ func (p *Plan) Changes() []ObjectChange {
 	return changes
 }
 
-func (p *Plan) fieldChanges(it *item) []FieldChange {
-	d := differ{redact: p.redact}
+func (p *Plan) fieldChanges(it *item, redact func(string) string) []FieldChange {
+	d := differ{redact: redact, decrypted: it.source.Decrypted(), hideOld: it.entry.Decrypted || p.previous[it.identity()].Decrypted}
 	before, after := map[string]any{"apiVersion": it.desired["apiVersion"], "kind": it.Kind}, it.predicted
 	switch {
 	case it.live == nil:
@@ -64,16 +64,12 @@ func (p *Plan) fieldChanges(it *item) []FieldChange {
 		before["metadata"] = map[string]any{"name": it.Name, "namespace": field[any](after, "metadata", "namespace")}
 	case after == nil:
 		before, after = it.live.Object, overlay(it)
-		if defaulted, ok := check.Default(after); ok {
-			before, _ = check.Default(before)
-			after = defaulted
+		defaultedBefore, knownBefore := check.Default(before)
+		if defaultedAfter, known := check.Default(after); known && knownBefore {
+			before, after = defaultedBefore, defaultedAfter
 		}
 	default:
 		before = it.live.Object
-	}
-	if it.live != nil {
-		old := liveRedactor(it)
-		d.redact = func(text string) string { return p.redact(old.Redact(text)) }
 	}
 	before, after = withoutLastApplied(before), withoutLastApplied(after)
 	if it.live == nil {
@@ -100,8 +96,11 @@ func (s side) index(i int) side {
 }
 
 type differ struct {
-	redact  func(string) string
-	changes []FieldChange
+	redact func(string) string
+	// decrypted are the new values that came encrypted. The old ones that did are not known, so hideOld hides them all.
+	decrypted []string
+	hideOld   bool
+	changes   []FieldChange
 }
 
 func (d *differ) compare(path string, before, after side) {
@@ -121,8 +120,22 @@ func (d *differ) compare(path string, before, after side) {
 		}
 	case (wasList || before.real == nil) && (isList || after.real == nil) && d.compareLists(path, before, after, oldList, newList):
 	default:
-		d.changes = append(d.changes, FieldChange{path, d.show(before.shown), d.show(after.shown)})
+		change := FieldChange{path, mapScalars(before.shown, d.show), mapScalars(after.shown, d.show)}
+		if d.hideOld && change.Old != nil {
+			change.Old = secret.Hidden
+		}
+		d.changes = append(d.changes, change)
 	}
+}
+
+// show blanks secret values that were also pasted into ordinary fields.
+func (d *differ) show(_ string, value any) any {
+	if text, ok := value.(string); ok {
+		return d.redact(text)
+	} else if slices.Contains(d.decrypted, fmt.Sprint(value)) {
+		return secret.Hidden
+	}
+	return value
 }
 
 // compareLists pairs objects by name where they have one, and otherwise by place. Lists of scalars are shown whole.
@@ -163,27 +176,6 @@ func namesOf(list []any) (names []string, distinct bool) {
 		names, seen[name] = append(names, name), true
 	}
 	return names, true
-}
-
-// show blanks secret values that were also pasted into ordinary fields.
-func (d *differ) show(value any) any {
-	switch value := value.(type) {
-	case string:
-		return d.redact(value)
-	case []any:
-		shown := make([]any, len(value))
-		for i, element := range value {
-			shown[i] = d.show(element)
-		}
-		return shown
-	case map[string]any:
-		shown := make(map[string]any, len(value))
-		for key, element := range value {
-			shown[key] = d.show(element)
-		}
-		return shown
-	}
-	return value
 }
 
 func childPath(path, key string) string {

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
@@ -23,7 +24,7 @@ func derivedLeftovers(it *item) *fieldpath.Set {
 		}
 	}
 	// serviceAccount is an old name for serviceAccountName, and each brings the other back.
-	for _, podSpec := range [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}} {
+	for _, podSpec := range podSpecPaths() {
 		wanted := field[map[string]any](it.desired, podSpec...)
 		if wanted == nil || wanted["serviceAccountName"] != nil || wanted["serviceAccount"] != nil || field[map[string]any](it.live.Object, podSpec...)["serviceAccount"] == nil {
 			continue
@@ -38,6 +39,21 @@ func derivedLeftovers(it *item) *fieldpath.Set {
 		}
 	}
 	return set
+}
+
+func podSpecPaths() [][]string {
+	return [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}}
+}
+
+// spellOutServiceAccount adds serviceAccountName to a workload that has only
+// its old alias. Otherwise the live name wins, and a change is silently lost.
+func spellOutServiceAccount(content map[string]any) {
+	for _, path := range podSpecPaths() {
+		if spec := field[map[string]any](content, path...); spec["serviceAccount"] != nil && spec["serviceAccountName"] == nil {
+			content["spec"] = runtime.DeepCopyJSONValue(content["spec"])
+			field[map[string]any](content, path...)["serviceAccountName"] = spec["serviceAccount"]
+		}
+	}
 }
 
 // setByController reports whether a field came from neither us nor kubectl. One with no manager came from a webhook.

@@ -2,16 +2,13 @@ package deploy
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"davit.dev/davit/api/orchestration"
 	"davit.dev/davit/internal/diag"
-	"davit.dev/davit/internal/secret"
 )
 
 // emit fills in what every event of an item has. The description is used if the event has no wait status.
@@ -65,6 +62,13 @@ func (p *Plan) note(text string) {
 	}
 }
 
+func (it *item) intent() string {
+	if it.action == Unchanged {
+		return it.outcome()
+	}
+	return "to " + string(it.action)
+}
+
 func (it *item) outcome() string {
 	return map[Action]string{Create: "created", Change: "changed", Replace: "replaced", Unchanged: "unchanged"}[it.action]
 }
@@ -90,17 +94,4 @@ func quote(word string) string {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-func statusOf(object *unstructured.Unstructured) []byte {
-	if object.Object["status"] == nil {
-		return nil
-	}
-	status, _ := json.Marshal(object.Object["status"]) // it was decoded from JSON
-	return status
-}
-
-// liveRedactor knows the secret values that the cluster has for an item, which the bundle may no longer have.
-func liveRedactor(it *item) *secret.Redactor {
-	return secret.NewRedactor(secret.Values(it.live.Object)...)
 }

@@ -60,6 +60,9 @@ func (p *Plan) stillNeeded(it *item) string {
 		return "it holds the release's record"
 	}
 	for _, other := range p.items {
+		if it.source != nil && other.live == nil { // it will be created in the replacement
+			continue
+		}
 		if it.groupKind() == namespaceKind && other.Namespace == it.Name || it.groupKind() == crdKind && other.GroupResource().String() == it.Name {
 			return "it holds " + other.String()
 		}
@@ -123,7 +126,9 @@ func (p *Plan) guardReplacements(ctx context.Context, items []*item, refuse func
 		if reason == "" {
 			reason = cascades[it]
 		}
-		switch {
+		switch needed := p.stillNeeded(it); {
+		case needed != "":
+			refuse(it.source.Finding(diag.Error, "metadata.name", "kept", fmt.Sprintf("%s would have to be replaced, but %s", it, needed)))
 		case reason == "":
 		case p.options.Preview && !p.options.Recreate:
 			it.remarks = append(it.remarks, "and --delete-kept, since "+reason)

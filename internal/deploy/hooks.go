@@ -136,5 +136,5 @@ func (p *Plan) discardHook(ctx context.Context, it *item, policy string) error {
 	if it.live == nil || !slices.Contains(it.hook.deletePolicy, policy) || p.protection(it) != "" {
 		return nil
 	}
-	return p.removeNow(ctx, it)
+	return p.removeNow(ctx, it, func() {}) // its outcome is what stays on show
 }

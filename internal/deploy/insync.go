@@ -70,7 +70,7 @@ func matchMap(want, stored, have, owned map[string]any) bool {
 	matched := 0
 	for key, value := range want {
 		child, isOwned := owned["f:"+key]
-		if list, isList := value.([]any); !isOwned && isList && len(list) == 0 {
+		if list, isList := value.([]any); !isOwned && isList && len(list) == 0 && reflect.DeepEqual(stored[key], have[key]) {
 			continue // an empty keyed list has no items to own
 		}
 		if !isOwned || !match(value, stored[key], have[key], child) {

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"davit.dev/davit/internal/diag"
 )
@@ -107,6 +108,8 @@ func (p *Plan) settleConflicts(it *item, conflicts []conflict) []diag.Finding {
 			if ownedFields(it.live.Object) != nil {
 				it.remarks = append(it.remarks, fmt.Sprintf("reverts a hand edit of %s (%s)", c.field, c.manager))
 			}
+		case c.field == "spec.replicas" && p.unscaled[it.identity()]:
+			it.remarks = append(it.remarks, "takes spec.replicas back from the autoscaler that has left the bundle")
 		case c.manager == "helm" && p.options.Adopt:
 		case p.options.Force:
 			it.remarks = append(it.remarks, fmt.Sprintf("takes %s from %s", c.field, c.manager))
@@ -118,4 +121,24 @@ func (p *Plan) settleConflicts(it *item, conflicts []conflict) []diag.Finding {
 	}
 	it.force = refusals == nil
 	return refusals
+}
+
+// nameRestored names the fields that were removed by hand, which leaves no manager to conflict with.
+func nameRestored(it *item, result *unstructured.Unstructured) {
+	for _, entry := range result.GetManagedFields() {
+		if !isOurs(entry) || ownedFields(it.live.Object) == nil {
+			continue
+		}
+		missing := fieldsOf(entry).Leaves()
+		for _, before := range it.live.GetManagedFields() {
+			missing = missing.Difference(fieldsOf(before))
+		}
+		var names []string
+		for path := range missing.All() {
+			names = append(names, strings.TrimPrefix(path.String(), "."))
+		}
+		if names != nil {
+			it.remarks = append(it.remarks, "puts back what was removed: "+Abridge(names))
+		}
+	}
 }

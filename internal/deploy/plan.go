@@ -17,7 +17,6 @@ import (
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/release"
-	"davit.dev/davit/internal/secret"
 	"davit.dev/davit/internal/wait"
 )
 
@@ -39,6 +38,8 @@ type Options struct {
 	Installed bool
 	// SameBundle says that the last run had this very bundle, so that its hooks do not run twice.
 	SameBundle bool
+	// Settled says, besides, that the run succeeded, so that any difference is drift.
+	Settled bool
 	// Rollback runs no hook and no Job.
 	Rollback bool
 
@@ -91,6 +92,7 @@ type item struct {
 	action    Action
 	remarks   []string  // why, or what else happens
 	claim     bool      // only the ownership of fields changes
+	sameSpec  bool      // the dry run showed that spec stays as it is
 	untried   bool      // the dry run has to wait for something else in the bundle
 	force     bool      // the conflicts were looked at, and are ours to win
 	takeover  *takeover // fields to move to us first
@@ -139,11 +141,11 @@ type Plan struct {
 	dropped  []*item
 	byID     map[identity]*item
 	previous map[identity]release.Entry
-	redactor *secret.Redactor
+	secrets  secrets
 	// pending holds the kinds of which some object is not yet as the bundle has it.
 	pending map[schema.GroupKind]bool
-	// autoscaled holds the workloads that an autoscaler in the bundle targets.
-	autoscaled map[identity]bool
+	// autoscaled holds the workloads that an autoscaler in the bundle targets, and unscaled those that a dropped one does.
+	autoscaled, unscaled map[identity]bool
 
 	mutex    sync.Mutex // guards findings, noted and the callbacks
 	findings []diag.Finding
@@ -153,8 +155,12 @@ type Plan struct {
 // RefusedError says why nothing was written.
 type RefusedError struct{ Findings []diag.Finding }
 
+func (e *RefusedError) errors() []diag.Finding {
+	return slices.DeleteFunc(slices.Clone(e.Findings), func(f diag.Finding) bool { return f.Severity != diag.Error })
+}
+
 func (e *RefusedError) Error() string {
-	errs := slices.DeleteFunc(slices.Clone(e.Findings), func(f diag.Finding) bool { return f.Severity != diag.Error })
+	errs := e.errors()
 	if len(errs) > 1 {
 		return fmt.Sprintf("%s (and %d more)", errs[0].Error(), len(errs)-1)
 	}
@@ -167,14 +173,14 @@ func NewPlan(ctx context.Context, client *cluster.Client, objects []*manifest.Ob
 	p := &Plan{client: client, options: options, noted: map[string]bool{}}
 	steps := []func(context.Context) error{
 		func(ctx context.Context) error { return p.resolve(ctx, objects) },
-		p.findDropped, p.readLive, p.decide, p.checkNamespaces, p.judgeDropped,
+		p.findDropped, p.readLive, p.learnSecrets, p.decide, p.checkNamespaces, p.judgeDropped,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
-	p.findings = diag.Sort(p.findings)
+	p.findings = diag.Sort(p.secrets.blankFindings(p.findings))
 	if diag.HasErrors(p.findings) {
 		return nil, &RefusedError{p.findings}
 	}
@@ -198,6 +204,11 @@ func (p *Plan) Removals() []string {
 	return names
 }
 
+// Spared counts the owner's objects that the bundle still has. Hooks, which come and go, do not count.
+func (p *Plan) Spared() int {
+	return len(where(p.items, func(it *item) bool { return it.hook == nil && p.previous[it.identity()].Name != "" }))
+}
+
 // Inventory lists what the owner has in the cluster, or is about to have.
 // Store it before Apply, so that a killed run leaves no orphan, and after each step.
 func (p *Plan) Inventory() []release.Entry {
@@ -218,8 +229,6 @@ func (p *Plan) report(findings ...diag.Finding) {
 	defer p.mutex.Unlock()
 	p.findings = append(p.findings, findings...)
 }
-
-func (p *Plan) redact(text string) string { return p.redactor.Redact(text) }
 
 // each calls do concurrently. After an error it starts no more, and lets those under way finish.
 func each[T any](ctx context.Context, all []T, do func(T) error) error {

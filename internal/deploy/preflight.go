@@ -19,7 +19,7 @@ import (
 func (p *Plan) checkNamespaces(ctx context.Context) error {
 	first := map[string]*item{}
 	for _, it := range slices.Backward(p.items) {
-		if it.action == Create && it.Namespace != "" && p.byID[identity{GroupKind: namespaceKind, name: it.Namespace}] == nil {
+		if it.action == Create && it.Namespace != "" && p.namespace(it) == nil {
 			first[it.Namespace] = it
 		}
 	}
@@ -34,6 +34,8 @@ func (p *Plan) checkNamespaces(ctx context.Context) error {
 			finding := first[name].source.Finding(diag.Error, "metadata.namespace", "no-namespace", fmt.Sprintf("the namespace %q does not exist", name))
 			finding.Fix = "create it, or add it to the bundle"
 			p.report(finding)
+		} else if err == nil && namespace.GetDeletionTimestamp() != nil {
+			p.report(first[name].source.Finding(diag.Error, "metadata.namespace", "no-namespace", fmt.Sprintf("the namespace %q is being deleted", name)))
 		}
 		return nil
 	})

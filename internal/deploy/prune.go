@@ -122,14 +122,14 @@ func (p *Plan) awaitGone(ctx context.Context, items []*item) error {
 	})
 }
 
-// removeNow deletes the live object, and returns when its name is free.
-func (p *Plan) removeNow(ctx context.Context, it *item) error {
+// removeNow deletes the live object, and returns when its name is free. It calls lingers if that takes a wait.
+func (p *Plan) removeNow(ctx context.Context, it *item, lingers func()) error {
 	uid := it.live.GetUID()
 	gone, err := p.client.Delete(ctx, it.Address, metav1.Preconditions{UID: &uid})
 	if err == nil && !gone {
-		p.waiting(it, "waiting for the old object to go")
+		lingers()
 		query := cluster.Query{Resource: it.Resource, Namespace: it.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", it.Name).String()}
-		err = p.client.AwaitGone(ctx, query, []types.UID{uid}, func(types.UID) { it.failure = nil })
+		err = p.client.AwaitGone(ctx, query, []types.UID{uid}, func(types.UID) {})
 	}
 	if err == nil {
 		it.live = nil

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,29 +11,33 @@ import (
 	"davit.dev/davit/internal/cluster"
 )
 
-func autoscalerTargets(items []*item) map[identity]bool {
-	targets := map[identity]bool{}
-	for _, it := range items {
-		if it.groupKind() == autoscalerKind || it.groupKind() == (schema.GroupKind{Group: "keda.sh", Kind: "ScaledObject"}) {
-			target := field[map[string]any](it.desired, "spec", "scaleTargetRef")
-			kind := schema.FromAPIVersionAndKind(field[string](target, "apiVersion"), field[string](target, "kind")).GroupKind()
-			if kind.Kind == "" {
-				kind = schema.GroupKind{Group: "apps", Kind: "Deployment"} // KEDA's default
-			}
-			targets[identity{kind, it.Namespace, field[string](target, "name")}] = true
+func (p *Plan) findAutoscalers() {
+	p.autoscaled, p.unscaled = map[identity]bool{}, map[identity]bool{}
+	for _, it := range p.items {
+		if target, ok := scaleTarget(it, it.desired); ok {
+			p.autoscaled[target] = true
 		}
 	}
-	return targets
+	for _, it := range where(p.dropped, func(it *item) bool { return it.live != nil }) {
+		if target, ok := scaleTarget(it, it.live.Object); ok && !p.autoscaled[target] {
+			p.unscaled[target] = annotation(it.live.Object, OwnerAnnotation) == p.options.Owner && keepMark(it.live.Object) == ""
+		}
+	}
 }
 
-// leaveReplicasToAutoscaler keeps an apply from undoing an autoscaler's work.
-func (p *Plan) leaveReplicasToAutoscaler(it *item) {
-	live, scalable := field[any](it.live.Object, "spec", "replicas").(int64)
-	if !scalable || field[map[string]any](it.desired, "spec") == nil {
-		return
+func scaleTarget(it *item, content map[string]any) (identity, bool) {
+	if it.groupKind() != autoscalerKind && it.groupKind() != (schema.GroupKind{Group: "keda.sh", Kind: "ScaledObject"}) {
+		return identity{}, false
 	}
-	var scalers, holders []string
-	for _, listed := range field[[]any](it.live.Object, "metadata", "managedFields") {
+	target := field[map[string]any](content, "spec", "scaleTargetRef")
+	// KEDA lets both be left out.
+	kind := schema.FromAPIVersionAndKind(cmp.Or(field[string](target, "apiVersion"), "apps/v1"), cmp.Or(field[string](target, "kind"), "Deployment"))
+	return identity{kind.GroupKind(), it.Namespace, field[string](target, "name")}, true
+}
+
+// replicaHolders names the managers of spec.replicas, and those among them that are autoscalers.
+func replicaHolders(live map[string]any) (holders, scalers []string) {
+	for _, listed := range field[[]any](live, "metadata", "managedFields") {
 		entry, _ := listed.(map[string]any)
 		if manager := field[string](entry, "manager"); field[any](entry, "fieldsV1", "f:spec", "f:replicas") != nil {
 			holders = append(holders, manager)
@@ -41,10 +46,23 @@ func (p *Plan) leaveReplicasToAutoscaler(it *item) {
 			}
 		}
 	}
-	spec := withEntries(field[map[string]any](it.source.Content, "spec"))
-	wanted, stated := spec["replicas"]
+	return holders, scalers
+}
+
+// leaveReplicasToAutoscaler keeps an apply from undoing an autoscaler's work.
+func (p *Plan) leaveReplicasToAutoscaler(it *item) {
+	live, scalable := field[any](it.live.Object, "spec", "replicas").(int64)
+	if !scalable || field[map[string]any](it.desired, "spec") == nil {
+		return
+	}
+	holders, scalers := replicaHolders(it.live.Object)
+	spec := withEntries(field[map[string]any](it.desired, "spec"))
+	wanted, stated := field[map[string]any](it.source.Content, "spec")["replicas"]
+	if delete(spec, "replicas"); stated { // an earlier look at the item may have decided otherwise
+		spec["replicas"] = wanted
+	}
 	switch {
-	case scalers != nil && !p.options.Force:
+	case scalers != nil && (p.autoscaled[it.identity()] || !p.options.Force && !p.unscaled[it.identity()]):
 		delete(spec, "replicas")
 		if stated && wanted != live {
 			p.note(fmt.Sprintf("%s stays at %d replicas, as its autoscaler (%s) has set", it, live, strings.Join(scalers, ", ")))
@@ -56,4 +74,14 @@ func (p *Plan) leaveReplicasToAutoscaler(it *item) {
 		spec["replicas"] = live
 	}
 	it.desired["spec"] = spec
+}
+
+// carryReplicasOver starts a replacement at the count that the autoscaler had reached, rather than at one.
+func (p *Plan) carryReplicasOver(it *item) {
+	spec := field[map[string]any](it.desired, "spec") // a copy of our own, for anything with replicas
+	if _, scalers := replicaHolders(it.live.Object); scalers != nil && spec != nil && spec["replicas"] == nil {
+		if live, scalable := field[any](it.live.Object, "spec", "replicas").(int64); scalable {
+			spec["replicas"] = live
+		}
+	}
 }

@@ -3,7 +3,6 @@ package deploy
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"reflect"
@@ -11,30 +10,19 @@ import (
 	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/release"
-	"davit.dev/davit/internal/secret"
 )
 
 // resolve turns the bundle into items that know their address and what to send.
 func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
-	var values []string
-	for _, object := range objects {
-		values = append(values, object.SecretValues()...)
-	}
-	p.redactor = secret.NewRedactor(values...)
-	if p.options.Wait.Redact == nil {
-		p.options.Wait.Redact = p.redact
-	}
-
+	p.secrets.bundle = objects
 	objects = slices.DeleteFunc(p.prepareOwnKinds(objects), func(object *manifest.Object) bool {
 		hook := parseHook(object.Content)
 		if hook != nil && !hook.everRuns() {
@@ -43,6 +31,9 @@ func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
 		}
 		return false
 	})
+	if given := p.secrets.bundle; len(given) > 0 && len(objects) == 0 {
+		p.report(given[0].Finding(diag.Error, "metadata.annotations", "empty", "the input has no objects but hooks that are never applied"))
+	}
 	served, err := p.discover(ctx, objects)
 	if err != nil {
 		return err
@@ -68,7 +59,6 @@ func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
 		}
 	}
 	sortByStage(p.items)
-	p.autoscaled = autoscalerTargets(p.items)
 	return p.reportUnknown(ctx, unknown)
 }
 
@@ -136,77 +126,7 @@ func (p *Plan) newItem(object *manifest.Object, resource cluster.Resource, serve
 	it.desired = desiredContent(it, p.options.Owner)
 	it.entry = release.Entry{
 		APIVersion: object.APIVersion(), Kind: it.Kind, Namespace: it.Namespace, Name: it.Name,
-		File: object.Position.File, Line: int64(object.Position.Line), Hook: it.hook != nil,
+		File: object.Position.File, Line: int64(object.Position.Line), Hook: it.hook != nil, Decrypted: object.Decrypted() != nil,
 	}
 	return it
-}
-
-// desiredContent is the object as it is sent. It shares all but the parts it changes with the source.
-func desiredContent(it *item, owner string) map[string]any {
-	content := maps.Clone(it.source.Content)
-	metadata := maps.Clone(field[map[string]any](content, "metadata"))
-	content["metadata"] = metadata
-	// What `kubectl get` adds would tie the manifest to one past state of one cluster.
-	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "namespace"} {
-		delete(metadata, key)
-	}
-	if it.Namespace != "" {
-		metadata["namespace"] = it.Namespace
-	}
-	if it.HasStatus {
-		delete(content, "status")
-	}
-	if annotations, ok := metadata["annotations"].(map[string]any); ok || metadata["annotations"] == nil {
-		annotations = withEntries(annotations)
-		for _, key := range []string{corev1.LastAppliedConfigAnnotation, "deployment.kubernetes.io/revision", OwnerAnnotation} {
-			delete(annotations, key)
-		}
-		if owner != "" {
-			annotations[OwnerAnnotation] = owner
-		}
-		if metadata["annotations"] = annotations; len(annotations) == 0 {
-			delete(metadata, "annotations")
-		}
-	}
-	if it.groupKind() == secretKind {
-		encodeStringData(content)
-	}
-	if it.Kind == "ClusterRole" && content["aggregationRule"] != nil {
-		delete(content, "rules") // a controller writes them
-	}
-	return content
-}
-
-// encodeStringData folds stringData into data. The server would too, but then
-// nobody owns the keys, so that removed ones stay and edits go unseen.
-func encodeStringData(content map[string]any) {
-	plain, ok := content["stringData"].(map[string]any)
-	data, isMap := content["data"].(map[string]any)
-	if !ok || !isMap && content["data"] != nil {
-		return
-	}
-	data = withEntries(data)
-	for key, value := range plain {
-		text, ok := value.(string)
-		if !ok && value != nil {
-			return // left for the check to refuse
-		}
-		data[key] = base64.StdEncoding.EncodeToString([]byte(text))
-	}
-	content["data"] = data
-	delete(content, "stringData")
-}
-
-// withEntries is a copy that can be written to, even of a nil map.
-func withEntries(original map[string]any) map[string]any {
-	copied := make(map[string]any, len(original)+1)
-	maps.Copy(copied, original)
-	return copied
-}
-
-// field is the value at a path, or the zero value if it is absent or of another type.
-func field[T any](content map[string]any, path ...string) T {
-	value, _, _ := unstructured.NestedFieldNoCopy(content, path...)
-	typed, _ := value.(T)
-	return typed
 }

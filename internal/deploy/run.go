@@ -70,6 +70,7 @@ func (r Run) plan(ctx context.Context) (a attempt, err error) {
 		a.digest = release.Digest(a.objects)
 		options.Owner, options.Previous, options.Installed = r.Release.String(), a.Release.Inventory, a.Release.Installed()
 		options.SameBundle, options.Rollback = a.Release.Holds(a.digest), a.rollbackTo != 0
+		options.Settled = options.SameBundle && a.Release.Current().Successful()
 	}
 	a.Plan, err = NewPlan(ctx, r.Client, a.objects, options)
 	return a, err

@@ -3,6 +3,7 @@ package deploy
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -143,12 +144,17 @@ func (p *Plan) tryTakeover(ctx context.Context, it *item, result *unstructured.U
 	for tries := 0; ; tries++ {
 		unstructured.RemoveNestedField(candidate, "metadata", "managedFields")
 		result, err = p.client.TryUpdate(ctx, it.Address, candidate)
+		if isDenied(err) { // the apply itself needs only the right to patch
+			return &unstructured.Unstructured{Object: candidate}, nil
+		}
 		if !apierrors.IsConflict(err) || tries == conflictTries {
 			return result, err
 		}
 		latest, err := p.client.Get(ctx, it.Address)
-		if err != nil || latest == nil {
-			return nil, fmt.Errorf("%s changed while it was compared: %w", it, err)
+		if err != nil {
+			return nil, err
+		} else if latest == nil {
+			return nil, errors.New("it was deleted while it was compared; run again")
 		}
 		(&unstructured.Unstructured{Object: candidate}).SetResourceVersion(latest.GetResourceVersion())
 	}

@@ -22,6 +22,8 @@ type storedObject struct {
 	File    string         `json:"file,omitempty"`
 	Line    int            `json:"line,omitempty"`
 	Content map[string]any `json:"object"`
+	// Decrypted are the values that came encrypted, and stay hidden in a rollback.
+	Decrypted []string `json:"decrypted,omitempty"`
 }
 
 // Digest identifies objects by their content, in whatever order they come.
@@ -96,6 +98,7 @@ func (r *Release) Objects(ctx context.Context, number int) ([]*manifest.Object, 
 	objects := make([]*manifest.Object, len(stored))
 	for i, object := range stored {
 		objects[i] = manifest.New(object.Content, diag.Position{File: object.File, Line: object.Line})
+		objects[i].SetDecrypted(object.Decrypted)
 	}
 	return objects, nil
 }
@@ -104,7 +107,7 @@ func (r *Release) Objects(ctx context.Context, number int) ([]*manifest.Object, 
 func (r *Release) Begin(ctx context.Context, revision Revision, objects []*manifest.Object, digest string, inventory []Entry) error {
 	stored := make([]storedObject, len(objects))
 	for i, object := range objects {
-		stored[i] = storedObject{object.Position.File, object.Position.Line, object.Content}
+		stored[i] = storedObject{object.Position.File, object.Position.Line, object.Content, object.Decrypted()}
 	}
 	var bundle, entries blob
 	var group errgroup.Group

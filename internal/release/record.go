@@ -51,6 +51,8 @@ type Entry struct {
 	Outcome string `json:"outcome,omitempty"`
 	// Hook marks a Helm hook, which need not exist.
 	Hook bool `json:"hook,omitempty"`
+	// Decrypted marks an object with values that came encrypted.
+	Decrypted bool `json:"decrypted,omitempty"`
 	// Dropped marks an object that has left the bundle but not the cluster.
 	Dropped bool `json:"dropped,omitempty"`
 }

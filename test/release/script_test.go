@@ -20,11 +20,19 @@ import (
 )
 
 // TestScripts runs each script on one built-in control plane, in a namespace of its own name, $NS.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata") }
+
+func TestWithRealSOPS(t *testing.T) {
+	testkit.Program(t, "sops")
+	testkit.Program(t, "age-keygen")
+	runScripts(t, "testdata/sops")
+}
+
+func runScripts(t *testing.T, dir string) {
 	kubeconfig := testkit.StartSandbox(t, "--bare")
 	client := connect(t, kubeconfig)
 	testkit.Scripts(t, testscript.Params{
-		Dir: "testdata",
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			namespace := strings.TrimPrefix(filepath.Base(env.WorkDir), "script-")
 			config, err := clientcmd.LoadFromFile(kubeconfig)
