@@ -82,7 +82,7 @@ func Setup(ctx context.Context, mgr manager.Manager, cluster kubernetes.Interfac
 	return errors.Join(append(errs,
 		deployments.Complete(&deploymentController{store: s}),
 		control(api.KindHost).Complete(&hostController{s}),
-		control(api.KindSnapshot).Complete(&snapshotController{s}),
+		control(api.KindSnapshot).Watches(newObject(api.KindDeployment), s.wake(api.KindSnapshot, "", nil), edited).Complete(&snapshotController{s}),
 		control(api.KindPolicy).Watches(newObject(api.KindPolicy), s.wake(api.KindPolicy, "", nil), edited).Complete(reconcile.Func(s.reconcilePolicy)),
 		control(api.KindNetworkPolicy).Watches(newObject(api.KindDeployment), s.wake(api.KindNetworkPolicy, "", nil)).Complete(reconcile.Func(s.reconcileNetworkPolicy)),
 	)...)

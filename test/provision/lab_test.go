@@ -25,7 +25,8 @@ func TestMain(m *testing.M) {
 	if os.Getenv("DAVIT_TEST_LAB") != "" || os.Geteuid() != 0 || os.Getenv("DAVIT_GUEST_IMAGE") == "" {
 		os.Exit(m.Run())
 	}
-	cmd := exec.Command("bash", append([]string{"testdata/lab.sh"}, os.Args...)...)
+	// The cases mostly wait, so more run at once than there are cores.
+	cmd := exec.Command("bash", append([]string{"testdata/lab.sh", os.Args[0], "-test.parallel=4"}, os.Args[1:]...)...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		fmt.Fprintln(os.Stderr, err)

@@ -11,7 +11,8 @@ import (
 // applyAndTime applies a deployment with one VM, and logs how long davit took beside the
 // guest's own boot, which runs from QEMU's opening of the console to the guest's word that sshd is up.
 func (s *scope) applyAndTime(h *host) {
-	h.run(s.t, `mkdir -p /var/lib/davit/images; cp "$1" "$2"`, h.images[1]["path"], "/var/lib/davit/images/"+h.images[1]["sha256"]+".img")
+	// A host copies an image once, and its libvirt probes QEMU once.
+	h.run(s.t, `virsh capabilities; mkdir -p /var/lib/davit/images; cp "$1" "$2"`, h.images[1]["path"], "/var/lib/davit/images/"+h.images[1]["sha256"]+".img")
 	var started, up time.Time
 	var watcher sync.WaitGroup
 	watcher.Go(func() {

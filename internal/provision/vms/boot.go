@@ -37,7 +37,8 @@ func awaitGuest(ctx context.Context, job *driver.Job, script shell.Script, kvm b
 	var err error
 	for until := time.Now().Add(consoleInterval); ; time.Sleep(200 * time.Millisecond) {
 		var guest shell.Machine
-		if guest, err = job.Pool.Machine(ctx, job.Host, job.Deployment, route); err == nil {
+		if guest, err = job.Pool.Machine(ctx, job.Host, job.Deployment, route); err == nil && job.Working {
+			// A new login is answer enough, but an old connection may be dead.
 			err = guest.Exec(ctx, "true", nil, io.Discard, io.Discard)
 		}
 		if err == nil {
