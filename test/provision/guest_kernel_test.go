@@ -33,9 +33,8 @@ func TestServersVolumesAndLatency(t *testing.T) {
 			guest("vm", "one", "memory_mb: 768, networks: [app], static_ip: 10.10.0.5, volumes: [dir"+mounts+"]"), containers))
 	}
 	s.object("NestedProvisioningPolicy", "policy", "{enable_vlan_tagging: true}")
-	expect(t, s.apply(), 0)
 	stack("", "", "", "")
-	s.applyAndTime(h)
+	expect(t, s.apply(), 0)
 	expect(t, s.ssh("vm", "cat /dir/old"), 0, "from the host")
 	expect(t, s.ssh("vm", `mkdir -p /export; echo from nfs >/export/old; echo '/export *(rw,fsid=0,no_root_squash,no_subtree_check)' >/etc/exports
 		modprobe nfsd; mount -t nfsd nfsd /proc/fs/nfsd; exportfs -a; rpc.mountd -N3 >/dev/null 2>&1; rpc.nfsd -N3 -G10 -L10`), 0)

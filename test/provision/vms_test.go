@@ -85,8 +85,9 @@ func TestContainerInVMInVM(t *testing.T) {
 	h := newVMHost(t, "debian")
 	s := site.scope(t, h)
 	outer := guest("outer", "one", "memory_mb: 2048, networks: [app]")
-	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", outer, ""))
 	expect(t, s.apply(), 0)
+	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", outer, ""))
+	s.applyAndTime(h)
 	libvirtd := `mkdir -p /etc/libvirt; useradd -U libvirt-qemu; modprobe tun
 		printf 'user="root"\ngroup="root"\nsecurity_driver="none"\ncgroup_controllers=[]\nnamespaces=[]\nstdio_handler="file"\n' >/etc/libvirt/qemu.conf
 		echo 'auth_unix_rw="none"' >/etc/libvirt/libvirtd.conf; libvirtd -d`

@@ -62,7 +62,11 @@ for service; do
 		END
 		printf 'auth_unix_rw = "none"\nauth_unix_ro = "none"\n' >/etc/libvirt/libvirtd.conf
 		# Emulation everywhere, so that every machine tests the same thing.
-		[[ ! -e /dev/kvm ]] || { : >/run/no-kvm && mount --bind /run/no-kvm /dev/kvm; }
+		mount --mkdir -t tmpfs -o mode=755 tmpfs /run/dev
+		cp -ax /dev/. /run/dev
+		rm -f /run/dev/kvm
+		mount --bind /dev/pts /run/dev/pts
+		mount --rbind /run/dev /dev
 		libvirtd >/var/log/libvirtd.log 2>&1 &
 		await test -S /run/libvirt/libvirt-sock
 		;;
