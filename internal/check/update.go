@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -68,10 +69,7 @@ func (c *Checker) stored(ctx context.Context, k *kind, content map[string]any) (
 		k.shape.Mend(content, newestMinor())
 		if old, err = c.merge(k, k.empty(), content); err == nil {
 			k.create(ctx, old)
-		}
-		// A claim that has been deployed is taken to be bound, which lets it grow.
-		if claim, ok := old.(*core.PersistentVolumeClaim); ok {
-			claim.Status.Phase, claim.Status.Capacity = core.ClaimBound, claim.Spec.Resources.Requests
+			settle(old)
 		}
 	}
 	if err != nil {
@@ -80,6 +78,16 @@ func (c *Checker) stored(ctx context.Context, k *kind, content map[string]any) (
 	accessor(old).SetNamespace(request.NamespaceValue(ctx))
 	accessor(old).SetResourceVersion("1")
 	return old, nil
+}
+
+// settle gives a new object the status that controllers soon would, where the rules for updates read it.
+func settle(object runtime.Object) {
+	switch object := object.(type) {
+	case *core.PersistentVolumeClaim:
+		object.Status.Phase, object.Status.Capacity = core.ClaimBound, object.Spec.Resources.Requests
+	case *apiextensions.CustomResourceDefinition:
+		apiextensions.SetCRDCondition(object, apiextensions.CustomResourceDefinitionCondition{Type: apiextensions.Established, Status: apiextensions.ConditionTrue})
+	}
 }
 
 func (c *Checker) merge(k *kind, live runtime.Object, content map[string]any) (runtime.Object, error) {

@@ -18,8 +18,8 @@ func TestScripts(t *testing.T) {
 }
 
 type finding struct {
-	Severity, File, Field, Rule, Message string
-	Line                                 int
+	Severity, File, Field, Rule, Message, Fix string
+	Line                                      int
 }
 
 // outcome is what the command said of one file, whose verdict is its worst object's.

@@ -26,7 +26,7 @@ import (
 // dependsOnCluster matches refusals that rest on what one cluster holds or how it is set up.
 var dependsOnCluster = regexp.MustCompile(`no PriorityClass with name|RuntimeClass "[^"]*" not found|error looking up service account|` +
 	`not configured on this cluster|not configured for dual-stack|failed to allocate IP|already allocated|admin access to devices requires|` +
-	`only dynamically provisioned pvc|already marked as default|the object has been modified|error looking up node`)
+	`only dynamically provisioned pvc|already marked as default|the object has been modified|error looking up node|- "VolumeName"`)
 
 // trial is one request, and the server's refusal or nil.
 type trial struct {
@@ -42,8 +42,9 @@ func TestAgreesWithServer(t *testing.T) {
 	versions, mutants := []string{"1.37"}, 15
 	if testkit.Full() {
 		versions, mutants = []string{"1.34", "1.35", "1.36", "1.37"}, 60
-		// A real 1.34 has a few quirks that the linked code has since lost, even when it emulates 1.34.
-		t.Run("real-1.34", func(t *testing.T) { differ(t, testkit.StartTestbed(t, "--no-node").Kubeconfig, "1.34", 100, 0.001) })
+		// A real 1.34 keeps and judges the tolerations of a device request though their gate
+		// is off. The linked code drops them, even when it emulates 1.34.
+		t.Run("real-1.34", func(t *testing.T) { differ(t, testkit.StartTestbed(t, "--no-node").Kubeconfig, "1.34", 100, 0.004) })
 	}
 	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
@@ -61,8 +62,11 @@ func differ(t *testing.T, kubeconfig, version string, mutants int, tolerance flo
 	compare(t, s.try(t, seeds, mutants, random), tolerance, flags...)
 
 	old := t.TempDir()
-	// A stored LimitRange would judge the requests that follow.
-	seeds = slices.DeleteFunc(seeds, func(o *unstructured.Unstructured) bool { return o.GetKind() == "LimitRange" })
+	// A stored LimitRange would judge the requests that follow. Of the other two, the
+	// server keeps fields that an apply omits once controllers have written to them.
+	seeds = slices.DeleteFunc(seeds, func(o *unstructured.Unstructured) bool {
+		return o.GetKind() == "LimitRange" || o.GetKind() == "Node" || o.GetAPIVersion() == "autoscaling/v1"
+	})
 	for i, seed := range seeds {
 		if err := s.apply(t, seed.Object, false); err != nil {
 			t.Fatal(err)
@@ -94,7 +98,9 @@ func compare(t *testing.T, trials []*trial, tolerance float64, flags ...string) 
 	outcomes := check(t, append(flags, dir)...)
 	for i, trial := range trials {
 		want := "valid"
-		if trial.refusal != nil && dependsOnCluster.MatchString(trial.refusal.Error()) {
+		// A server that emulates an older version still knows the fields that the real one lacks.
+		lacked := slices.ContainsFunc(outcomes[file(i)].errors, func(f finding) bool { return strings.Contains(f.Fix, "lacks this field") })
+		if trial.refusal == nil && lacked || trial.refusal != nil && dependsOnCluster.MatchString(trial.refusal.Error()) {
 			passedOver++
 			continue
 		} else if trial.refusal != nil {
