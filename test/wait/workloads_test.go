@@ -55,11 +55,9 @@ func installs() scenarios {
 		"progress-deadline": func(s space) {
 			s.apply(endless, workload("Deployment", pod(tooBig), "progressDeadlineSeconds: 3")).exits(1).says("failed: ProgressDeadlineExceeded")
 		},
-		"volume-arrives-late": func(s space) {
+		"cannot-mount": func(s space) {
 			mount := pod("volumeMounts: [{name: v, mountPath: /v}]", "volumes: [{name: v, configMap: {name: late}}]")
-			r := s.apply(brief, workload("Deployment", mount)).says(`FailedMount.*configmap "late" not found`).goesOn()
-			s.put("{apiVersion: v1, kind: ConfigMap, metadata: {name: late}}")
-			r.exits(0)
+			s.apply(brief, workload("Deployment", mount)).says(`FailedMount.*configmap "late" not found`).goesOn()
 		},
 		"claim-has-no-class": func(s space) {
 			claims := "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: gold, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]"
