@@ -28,7 +28,7 @@ func (f fault) isError() bool { return f.severity != diag.Warning }
 
 func (p *placer) finding(f fault) diag.Finding {
 	finding := p.object.Finding(cmp.Or(f.severity, diag.Error), p.place(f).Exact(), f.rule, f.message)
-	finding.Field = f.field
+	finding.Field = p.object.ShownField(f.field)
 	if finding.Fix == "" && f.fix != "" {
 		finding.Fix = p.redactor().Redact(f.fix)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/secret"
 )
 
 // store is a ConfigMap or a Secret.
@@ -26,8 +27,10 @@ type keyUse struct {
 func (f *facts) addStore(o *manifest.Object, about *subject) {
 	s := store{subject: about, kind: o.Kind()}
 	for _, section := range []string{"data", "stringData", "binaryData"} {
-		for key := range mapAt(o.Content, section) {
-			s.keys = append(s.keys, key)
+		for key, value := range mapAt(o.Content, section) {
+			if !secret.IsStray(key, value) {
+				s.keys = append(s.keys, key)
+			}
 		}
 	}
 	slices.Sort(s.keys)

@@ -59,7 +59,7 @@ func (o *Object) Finding(severity diag.Severity, field, rule, message string) di
 	hidden := o.secrets()
 	finding := diag.Finding{
 		Severity: severity, Position: at.Position, Object: o.String(),
-		Field: field, Rule: rule, Message: hidden.Redact(message),
+		Field: o.ShownField(field), Rule: rule, Message: hidden.Redact(message),
 	}
 	if at.source != nil {
 		finding.Excerpt = at.source.excerpt(at.Line, at.Column)
@@ -71,9 +71,13 @@ func (o *Object) Finding(severity diag.Severity, field, rule, message string) di
 	return finding
 }
 
+// ShownField returns a field's name without any key that is really part of a secret value.
+func (o *Object) ShownField(field string) string { return o.secrets().keys.Redact(field) }
+
 // hiding is what an object's findings must not show. It is kept, since a Secret may have a finding for each of many keys.
 type hiding struct {
 	*secret.Redactor
+	keys    *secret.Redactor
 	paths   []secret.Path
 	content map[string]any
 }
@@ -81,7 +85,7 @@ type hiding struct {
 func (o *Object) secrets() *hiding {
 	h, _ := o.hiding.Load().(*hiding)
 	if h == nil || reflect.ValueOf(h.content).UnsafePointer() != reflect.ValueOf(o.Content).UnsafePointer() {
-		h = &hiding{secret.NewRedactor(o.SecretValues()...), secret.Paths(o.Content), o.Content}
+		h = &hiding{secret.NewRedactor(o.SecretValues()...), secret.NewRedactor(secret.StrayKeys(o.Content)...), secret.Paths(o.Content), o.Content}
 		o.hiding.Store(h)
 	}
 	return h

@@ -81,7 +81,10 @@ func (l *layout) markSecrets(paths []secret.Path) {
 	markColumns(l.Root, l.firstNode, map[*yaml.Node]bool{})
 	seen := map[*yaml.Node]bool{}
 	for _, path := range paths {
-		_, value, _ := l.Follow(path)
+		key, value, _ := l.Follow(path)
+		if key != nil && (secret.IsStray(key.Value, value.Value) || value.Tag == "!!null") {
+			markColumns(key, l.firstSecret, seen)
+		}
 		markColumns(value, l.firstSecret, seen)
 	}
 }

@@ -95,5 +95,7 @@ var (
 
 // Suspect reports whether text that could not be parsed may hold secret values.
 func Suspect(text string) bool {
+	// UTF-16 with no byte order mark has a zero between the letters.
+	text = strings.ReplaceAll(text, "\x00", "")
 	return secretWords().MatchString(text) || !strings.Contains(text, "ConfigMap") && dataKey().MatchString(text)
 }

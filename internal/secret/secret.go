@@ -48,7 +48,9 @@ func places(content map[string]any) []place {
 			add(value, path...)
 		}
 		for key, entry := range entries {
-			add(entry, append(path, key)...)
+			if entry != nil || IsStray(key, nil) {
+				found = append(found, place{path: append(slices.Clone(path), key), value: entry})
+			}
 		}
 	}
 	addEmbedded := func(value any, path ...any) {

@@ -74,3 +74,9 @@ func TestRedact(t *testing.T) {
 		}
 	})
 }
+
+func TestSuspectReadsUTF16WithoutAMark(t *testing.T) {
+	if !Suspect(strings.Join(strings.Split(`{"kind":"Secret"`, ""), "\x00")) {
+		t.Error("its line would be shown")
+	}
+}

@@ -13,6 +13,9 @@ import (
 func Values(content map[string]any) []string {
 	var values []string
 	for _, p := range places(content) {
+		if key, stray := p.strayKey(); stray {
+			values = append(values, key)
+		}
 		if !p.embedded {
 			values = appendScalars(values, p.value)
 			continue
