@@ -18,6 +18,9 @@ var helpers = [...]helper{
 	{"has", "", `fun name record => std.record.has_field name record && record."%{name}" != null`},
 	{"exactly_one", "", "fun tests => std.array.length (std.array.filter std.function.id tests) == 1"},
 	{"code_points", "", `fun text => std.string.length (std.string.replace_regex "(?s)." "x" text)`},
+	// Nickel drops a match that ends inside a grapheme, such as CRLF or a letter with a combining mark. The whole text is never inside one.
+	{"contains", "", `fun regex text =>
+  std.string.is_match regex text || std.string.is_match "\\A(?s:.*)(?:%{regex})(?s:.*)\\z" text`},
 	{"distinct", "", `fun items =>
   std.record.length (std.array.group (std.serialize 'Json) items) == std.array.length items`},
 	{"has_format", "", `fun format => std.string.is_match formats."%{format}"`},
@@ -39,11 +42,12 @@ var helpers = [...]helper{
 	{"Quantity", "Check", `Check "must be a number or a string" (fun value => std.is_string value || std.is_number value)`},
 	{"Minimum", "Check", `fun limit => Check "must be at least %{limit}" (fun n => n >= limit)`},
 	{"Maximum", "Check", `fun limit => Check "must be at most %{limit}" (fun n => n <= limit)`},
-	{"MinLength", "Check code_points", `fun limit => Check "must have at least %{limit} character(s)" (fun text => code_points text >= limit)`},
+	{"MinLength", "Check code_points", `fun limit => Check "must have at least %{limit} character(s)" (fun text =>
+  code_points text >= limit || std.string.is_match "(?s)\\A.{%{limit},}\\z" text)`},
 	{"MaxLength", "Check code_points", `fun limit => Check "must have at most %{limit} character(s)" (fun text => code_points text <= limit)`},
 	{"MinItems", "Check", `fun limit => Check "must have at least %{limit} item(s)" (fun items => std.array.length items >= limit)`},
 	{"MaxItems", "Check", `fun limit => Check "must have at most %{limit} item(s)" (fun items => std.array.length items <= limit)`},
-	{"Pattern", "Check", `fun regex => Check "must match %{regex}" (std.string.is_match regex)`},
+	{"Pattern", "Check contains", `fun regex => Check "must match %{regex}" (contains regex)`},
 	{"Format", "Check has_format", `fun format => Check "must have the format %{format}" (has_format format)`},
 	{"Distinct", "Check distinct", `Check "must not repeat an item" distinct`},
 	{"DistinctBy", "Check distinct has", `fun defaults =>

@@ -127,7 +127,7 @@ func (p *printer) text(v string) string {
 }
 
 func (p *printer) Contains(v, pattern string) string {
-	return p.std("string.is_match") + regex(pattern) + " " + p.text(v)
+	return p.helper("contains") + " " + regex(pattern) + " " + p.text(v)
 }
 
 func regex(pattern string) string {

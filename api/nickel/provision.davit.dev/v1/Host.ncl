@@ -6,6 +6,8 @@ let formats = {
 } in
 let untag = fun value => if std.is_enum value then std.to_string value else value in
 let has = fun name record => std.record.has_field name record && record."%{name}" != null in
+let contains = fun regex text =>
+  std.string.is_match regex text || std.string.is_match "\\A(?s:.*)(?:%{regex})(?s:.*)\\z" text in
 let distinct = fun items =>
   std.record.length (std.array.group (std.serialize 'Json) items) == std.array.length items in
 let has_format = fun format => std.string.is_match formats."%{format}" in
@@ -21,7 +23,7 @@ let Int64 = Check "must be an integer" (fun n =>
   std.is_number n && n % 1 == 0 && n >= -9223372036854775808 && n <= 9223372036854775807) in
 let Minimum = fun limit => Check "must be at least %{limit}" (fun n => n >= limit) in
 let Maximum = fun limit => Check "must be at most %{limit}" (fun n => n <= limit) in
-let Pattern = fun regex => Check "must match %{regex}" (std.string.is_match regex) in
+let Pattern = fun regex => Check "must match %{regex}" (contains regex) in
 let Format = fun format => Check "must have the format %{format}" (has_format format) in
 let Distinct = Check "must not repeat an item" distinct in
 let DistinctBy = fun defaults =>
@@ -401,5 +403,6 @@ let DistinctBy = fun defaults =>
       reason | String | optional,
       status | String,
       type | String,
+      ..
     },
 }

@@ -822,5 +822,6 @@ let DistinctBy = fun defaults =>
       reason | String | optional,
       status | String,
       type | String,
+      ..
     },
 }

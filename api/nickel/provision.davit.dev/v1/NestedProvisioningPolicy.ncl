@@ -408,5 +408,6 @@ let DistinctBy = fun defaults =>
       reason | String | optional,
       status | String,
       type | String,
+      ..
     },
 }

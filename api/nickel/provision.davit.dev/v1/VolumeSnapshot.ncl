@@ -378,5 +378,6 @@ let DistinctBy = fun defaults =>
       reason | String | optional,
       status | String,
       type | String,
+      ..
     },
 }
