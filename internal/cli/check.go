@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -76,6 +77,8 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	// pre-commit sets this for its hooks.
+	options.Changed = os.Getenv("PRE_COMMIT") == "1"
 	skipped, err := manifest.Stream(cmd.Context(), paths, options, func(batch manifest.Batch) error {
 		run.Add(cmd.Context(), batch)
 		return nil
@@ -141,6 +144,9 @@ func (f *checkFlags) start(cmd *cobra.Command, input manifest.Options) (*check.R
 		loaded, err := loadAside(cmd, "--against", f.against, input)
 		if err != nil {
 			return nil, err
+		}
+		if len(loaded.Objects()) == 0 {
+			cmd.PrintErrln(diag.Printable("no objects in " + strings.Join(f.against, ", ") + ", so all are judged as new"))
 		}
 		against = check.NewAgainst(loaded.Bundles, f.target.Namespace)
 	}

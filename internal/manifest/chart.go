@@ -14,7 +14,12 @@ func chartOf(path string) string {
 	if (name == "Chart.yaml" || strings.HasPrefix(name, "values")) && isChart(dir) {
 		return dir
 	}
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	return templatesOf(dir)
+}
+
+// templatesOf returns the chart whose templates are in or above a directory, or "".
+func templatesOf(dir string) string {
+	for dir = filepath.Clean(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if filepath.Base(dir) == "templates" && isChart(filepath.Dir(dir)) {
 			return filepath.Dir(dir)
 		}

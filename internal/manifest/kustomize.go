@@ -49,7 +49,7 @@ func (k *kustomization) build(ctx context.Context, options Options) (Batch, erro
 	if err != nil {
 		message := secret.NewRedactor(b.secrets...).Redact(err.Error())
 		message = strings.ReplaceAll(message, realPath(".")+string(filepath.Separator), "")
-		return Batch{Findings: append(b.findings, k.buildFault(message))}, nil
+		return Batch{Findings: append(b.findings, b.sources.buildFault(message))}, nil
 	}
 	batch := Batch{Findings: b.findings}
 	for _, content := range built {
@@ -64,25 +64,6 @@ func (k *kustomization) build(ctx context.Context, options Options) (Batch, erro
 		}
 	}
 	return batch, nil
-}
-
-// buildFault places kustomize's error at the setting that it names, if it names one.
-func (k *kustomization) buildFault(message string) diag.Finding {
-	for _, layer := range k.reach() {
-		if layer.content["helmCharts"] != nil && strings.Contains(message, "--enable-helm") {
-			fault := layer.source.finding([]any{"helmCharts"}, "kustomize", "davit does not run Helm")
-			fault.Fix = "kustomize build --enable-helm DIR | davit check -"
-			return fault
-		}
-		for key := range layer.content {
-			if strings.Contains(message, fmt.Sprintf("unknown field %q", key)) {
-				return layer.source.finding([]any{key}, "kustomize", fmt.Sprintf("a kustomization has no field %q", key))
-			}
-		}
-	}
-	fault := fileError(k.file, "kustomize", message, "")
-	fault.Line, fault.Column = 1, 1
-	return fault
 }
 
 // Kustomize keeps its schema in package variables.

@@ -21,6 +21,8 @@ type Options struct {
 	// Repository reads as a check of a repository does: a named file stands for the
 	// kustomizations that use it, and a kustomization's directory is searched for others.
 	Repository bool
+	// Changed says that a hook chose the paths, so that even a single one need not be a manifest.
+	Changed bool
 	// Stdin is read for the path "-". It is os.Stdin if nil.
 	Stdin io.Reader
 	// Exclude reports whether a file or directory is left out.
@@ -28,6 +30,8 @@ type Options struct {
 	// Rewrite replaces each object with those that it returns. It is called concurrently.
 	Rewrite func(*Object) []*Object
 }
+
+func (o Options) alone(paths []string) bool { return len(paths) == 1 && !o.Changed }
 
 // Bundle is a set of objects that would be applied together.
 type Bundle struct {

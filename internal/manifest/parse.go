@@ -109,7 +109,7 @@ func (f *fileText) accept(src *source, value any, batch *Batch) {
 	case f.takesBare() && content != nil && !isTyped(content):
 		src.bare = true
 		batch.Objects = append(batch.Objects, src.object(wrap(content, f.File), nil))
-	case !f.alone && configuresTool(content), !isTyped(content) && !isObjectList(value) && !f.meant():
+	case !f.alone && configuresTool(content), !isTyped(content) && !isObjectList(value) && !f.meant() && !isMiscased(content):
 		f.passedOver.Store(true)
 	default:
 		src.collect(value, nil, batch)
@@ -145,6 +145,15 @@ func isTyped(content map[string]any) bool {
 	return hasVersion || hasKind
 }
 
+// isMiscased spots `ApiVersion` and `Kind`, as other languages' JSON writers spell them.
+func isMiscased(content map[string]any) bool {
+	keys := slices.Collect(maps.Keys(content))
+	has := func(name string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, name) })
+	}
+	return has("apiVersion") && has("kind")
+}
+
 func isObjectList(value any) bool {
 	items, _ := value.([]any)
 	return slices.ContainsFunc(items, func(item any) bool {
@@ -170,37 +179,11 @@ func (s *source) collect(value any, path []any, batch *Batch) {
 	})
 }
 
-// eachObject visits value or, if it is an array or a List, what that holds.
-func eachObject(value any, path []any, visit func(value any, path []any)) {
-	if items, isArray := value.([]any); isArray && isObjectList(items) {
-		for i, item := range items {
-			eachObject(item, append(slices.Clip(path), i), visit)
-		}
-		return
-	}
-	content, _ := value.(map[string]any)
-	itemKind, namedList := strings.CutSuffix(stringAt(content, "kind"), "List")
-	if !namedList {
-		visit(value, path)
-		return
-	}
-	held, hasItems := content["items"]
-	items, isArray := held.([]any)
-	if !isArray && (held != nil || !hasItems && itemKind != "") {
-		visit(value, path)
-		return
-	}
-	for i, item := range items {
-		// The server leaves the type out of the items of a typed list, such as a PodList.
-		if entry, isMap := item.(map[string]any); isMap && itemKind != "" && !isTyped(entry) {
-			entry["apiVersion"], entry["kind"] = content["apiVersion"], itemKind
-		}
-		eachObject(item, append(slices.Clip(path), "items", i), visit)
-	}
-}
-
 // identityFaults says why something cannot be sent to a server at all.
 func identityFaults(o *Object) []diag.Finding {
+	if o.Kind() == "List" && o.APIVersion() == "v1" {
+		return listFaults(o)
+	}
 	if o.APIVersion() != "" && o.Kind() != "" {
 		return nil
 	}
@@ -232,7 +215,8 @@ func configuresTool(content map[string]any) bool {
 	apiVersion, kind := stringAt(content, "apiVersion"), stringAt(content, "kind")
 	switch group, _, _ := strings.Cut(apiVersion, "/"); group {
 	case "v1":
-		return kind == "Config"
+		// A kubeconfig has no metadata, and a misspelt ConfigMap has.
+		return kind == "Config" && content["metadata"] == nil
 	case "":
 		// Drone and Woodpecker.
 		return kind == "pipeline" || kind == "signature"

@@ -12,9 +12,12 @@ import (
 )
 
 // pklOutput is a module's own output, with Kubernetes' spelling for a DataSize unless it has another.
-const pklOutput = `(if (!(output.renderer is ValueRenderer) || output.renderer.converters.containsKey(DataSize)) output else (output) {
+// A module that has only output.files gives those that are YAML or JSON.
+const pklOutput = `let (text = (if (!(output.renderer is ValueRenderer) || output.renderer.converters.containsKey(DataSize)) output else (output) {
   renderer { converters { [DataSize] = (size) -> "\(size.value)" + if (size.unit == "kb") "k" else size.unit.dropLast(1).capitalize() } }
-}).text`
+}).text)
+if (text.trim() != "{}" && text.trim() != "" || output.files == null) text
+else output.files.toMap().filter((name, _) -> name.matches(Regex(#"(?i).*\.(ya?ml|json)"#))).values.map((file) -> "---\n" + file.text + "\n").join("")`
 
 // pklArguments lets a module import local files and cached packages, and
 // nothing else: no environment, no other files, no network. A project's own

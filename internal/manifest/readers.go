@@ -63,37 +63,45 @@ func Values(data []byte) ([]any, error) {
 // FromValue returns the objects in what a program gave for file: an object, a
 // list or record of objects at any depth or, with file.Kind, a bare value.
 func FromValue(file File, value any) ([]*Object, []diag.Finding) {
+	var batch Batch
+	file.collect(value, "", &batch)
+	return batch.Objects, batch.Findings
+}
+
+// collect adds the objects in the member at field. Having no line, a fault names that member.
+func (file File) collect(value any, field string, batch *Batch) {
 	at := diag.Position{File: file.Path}
 	content, isMap := value.(map[string]any)
-	if isMap && file.Kind != "" && !isTyped(content) {
-		return []*Object{New(wrap(content, file), at)}, nil
-	}
-	var members []any
-	if items, isList := value.([]any); isList {
-		members = items
-	} else if isMap && !isTyped(content) && !holdsScalar(content) {
-		for _, key := range slices.Sorted(maps.Keys(content)) {
-			members = append(members, content[key])
+	items, isList := value.([]any)
+	switch {
+	case isMap && file.Kind != "" && !isTyped(content):
+		batch.Objects = append(batch.Objects, New(wrap(content, file), at))
+	case isList:
+		for i, item := range items {
+			file.collect(item, fmt.Sprintf("%s[%d]", field, i), batch)
 		}
-	} else {
-		var batch Batch
+	case isMap && (!holdsScalar(content) || !isTyped(content) && holdsObject(content)):
+		// A record of objects may have one called `kind`. One with constants too may be a library, and gives only their faults.
+		mixed := holdsScalar(content)
+		for _, key := range slices.Sorted(maps.Keys(content)) {
+			if !mixed || !isCollection(content[key]) {
+				file.collect(content[key], strings.TrimPrefix(field+"."+key, "."), batch)
+			}
+		}
+	default:
 		eachObject(value, nil, func(value any, _ []any) {
 			content, _ := value.(map[string]any)
 			object := New(content, at)
-			if faults := identityFaults(object); faults != nil {
-				batch.Findings = append(batch.Findings, faults...)
-			} else {
+			faults := identityFaults(object)
+			if faults == nil {
 				batch.Objects = append(batch.Objects, object)
 			}
+			for _, fault := range faults {
+				fault.Field = strings.Trim(field+"."+fault.Field, ".")
+				batch.Findings = append(batch.Findings, fault)
+			}
 		})
-		return batch.Objects, batch.Findings
 	}
-	var batch Batch
-	for _, member := range members {
-		objects, findings := FromValue(file, member)
-		batch.Objects, batch.Findings = append(batch.Objects, objects...), append(batch.Findings, findings...)
-	}
-	return batch.Objects, batch.Findings
 }
 
 func holdsScalar(content map[string]any) bool {

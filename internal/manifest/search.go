@@ -42,7 +42,7 @@ type finder struct {
 func search(paths []string, options Options) (*finder, error) {
 	f := &finder{options: options, graph: newGraph(slices.ContainsFunc(paths, filepath.IsAbs)), seen: map[string]bool{}}
 	for _, path := range paths {
-		if err := f.add(path, len(paths) == 1); err != nil {
+		if err := f.add(path, options.alone(paths)); err != nil {
 			return nil, err
 		}
 	}
@@ -79,6 +79,10 @@ func (f *finder) add(path string, alone bool) error {
 		f.skip(path, excluded)
 	case info.IsDir() && isChart(path) && f.graph.at(path) == nil:
 		return fmt.Errorf("%s is a Helm chart; %s", path, helmAdvice(path))
+	case info.IsDir() && templatesOf(path) != "" && alone:
+		return fmt.Errorf("%s is part of a Helm chart; %s", path, helmAdvice(templatesOf(path)))
+	case info.IsDir() && templatesOf(path) != "":
+		return f.skipTree(filepath.Clean(path), inChart)
 	case info.IsDir():
 		return f.walk(filepath.Clean(path), realPath(path), true)
 	case slices.Contains(kustomizationNames, filepath.Base(path)) && f.graph.at(filepath.Dir(path)) != nil:

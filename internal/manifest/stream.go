@@ -40,7 +40,7 @@ type Batch struct {
 // Stream reads as Load does and keeps nothing. It calls visit on every core at
 // once, in no set order, and stops at the first error. It returns what was passed over.
 func Stream(ctx context.Context, paths []string, options Options, visit func(Batch) error) ([]Skip, error) {
-	s := &stream{options: options, visit: visit, alone: len(paths) == 1}
+	s := &stream{options: options, visit: visit, alone: options.alone(paths)}
 	if options.Kind != "" {
 		var err error
 		if s.apiVersion, s.options.Kind, err = ownKind(options.Kind); err != nil {
