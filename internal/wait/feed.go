@@ -20,6 +20,8 @@ const (
 	// lastRetry is short so that causes still come promptly after an outage.
 	lastRetry   = 2 * time.Second
 	deniedRetry = 30 * time.Second
+	// warmUp is how long after an outage a refusal is put down to the server's restart.
+	warmUp = 10 * time.Second
 	// watchLife bounds how long a silently dead connection can hide changes.
 	watchLife = 5 * time.Minute
 )
@@ -41,18 +43,21 @@ type feed struct {
 	version string
 	listed  bool
 	// err is why the store may be out of date.
-	err     error
+	err error
+	// warming says that err came soon after an outage.
+	warming bool
 	readers map[string]map[*subject]bool // by index key
 	idle    *time.Timer
 }
 
-// A server that has just restarted refuses everyone for a moment, so only a
-// feed that never worked counts as denied.
-func (f *feed) denied() bool { return !f.listed && apierrors.IsForbidden(f.err) }
+// A server that has just restarted refuses everyone for a moment, so a feed
+// that has worked, or was lately cut off, does not count as denied.
+func (f *feed) denied() bool { return !f.listed && !f.warming && apierrors.IsForbidden(f.err) }
 
 func (f *feed) run(ctx context.Context) {
 	ctx = klog.NewContext(ctx, klog.Logger{})
 	pause, version := firstRetry, ""
+	var cutOff time.Time
 	for {
 		var err error
 		began := time.Now()
@@ -72,8 +77,11 @@ func (f *feed) run(ctx context.Context) {
 			version = ""
 		}
 		if err != nil && !errors.Is(err, errNoWatch) {
+			if !apierrors.IsForbidden(err) {
+				cutOff = time.Now()
+			}
 			f.update(func() {
-				if f.err = err; f.denied() {
+				if f.err, f.warming = err, time.Since(cutOff) < warmUp; f.denied() {
 					pause = deniedRetry
 				}
 			})

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,7 +32,9 @@ func podAt(version int, phase string) string {
 }
 
 // waitForPod waits for the applied pod on a server that lists one, and sends another some seconds later.
-func waitForPod(t *testing.T, applied, listed, later string, logEnds bool) (states []readiness.State, err error) {
+// It first answers lists of pods with the given statuses.
+func waitForPod(t *testing.T, applied, listed, later string, logEnds bool, refusals ...int) (states []readiness.State, err error) {
+	var lists atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		watching, ofPods := r.URL.Query().Has("watch"), strings.HasSuffix(r.URL.Path, "/pods")
@@ -50,6 +53,10 @@ func waitForPod(t *testing.T, applied, listed, later string, logEnds bool) (stat
 			}
 			<-r.Context().Done()
 		case ofPods:
+			if n := int(lists.Add(1)); n <= len(refusals) {
+				w.WriteHeader(refusals[n-1])
+				return
+			}
 			_, _ = fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "PodList", "metadata": {"resourceVersion": "5"}, "items": [%s]}`, listed)
 		case strings.HasSuffix(r.URL.Path, "/events"):
 			_, _ = fmt.Fprint(w, `{"apiVersion": "v1", "kind": "EventList", "metadata": {"resourceVersion": "5"}}`)
@@ -92,5 +99,12 @@ func TestOrdersOfEvents(t *testing.T) {
 				t.Errorf("got %v after %v, want %v", err, states, c.want)
 			}
 		})
+	}
+}
+
+func TestARestartedServersRefusalIsNotFinal(t *testing.T) {
+	pending := strings.Replace(podAt(4, "Pending"), "True", "False", 1)
+	if states, err := waitForPod(t, pending, podAt(5, "Succeeded"), "", true, http.StatusServiceUnavailable, http.StatusForbidden, http.StatusForbidden); err != nil {
+		t.Errorf("got %v after %v", err, states)
 	}
 }
