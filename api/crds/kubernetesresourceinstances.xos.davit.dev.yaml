@@ -129,6 +129,15 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              definition_hash:
+                description: Identifies the resource_definition that the inventory
+                  is of.
+                maxLength: 64
+                type: string
+              has_run:
+                description: True once the objects have all been ready, after which
+                  Helm hooks see an upgrade.
+                type: boolean
               inventory:
                 description: The objects that the record has written, or is about
                   to.

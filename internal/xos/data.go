@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"davit.dev/davit/internal/secret"
@@ -42,7 +41,7 @@ func (p *pass) secretData() (map[string]any, error) {
 		} else if source == nil {
 			return nil, waiting("waiting for Secret %s, which does not exist in namespace %s", name, p.GetNamespace())
 		}
-		p.secrets = secret.Values(source.Object)
+		p.state.learnSecrets(secret.Values(source.Object))
 		return field[map[string]any](source.Object, "data"), nil
 	}
 	data, err := parseData(p.text("data"))
@@ -98,34 +97,41 @@ func (p *pass) syncData(kind string, data map[string]any) error {
 	return err
 }
 
-// lendKeys sets the record's keys in a ConfigMap or Secret that it only found.
-// Server-side apply keeps them apart from others' keys, which are never changed or removed.
+// lendKeys sets the record's keys in a ConfigMap or Secret that it only found. Others' keys
+// are never changed or removed. Server-side apply would not do: it overwrites and drops
+// keys that have no manager, such as those that were applied as stringData.
 func (p *pass) lendKeys(live *object, data map[string]any) error {
 	manager := fieldManager + "-" + digest(p.key().String())
-	var lent map[string]any
-	for _, entry := range field[[]any](live.Object, "metadata", "managedFields") {
-		if entry, _ := entry.(map[string]any); entry["manager"] == manager {
-			lent = field[map[string]any](entry, "fieldsV1", "f:data")
+	before, after := field[map[string]any](live.Object, "data"), map[string]any{}
+	for name, value := range before {
+		if !slices.Equal(keyManagers(live, name), []string{manager}) {
+			after[name] = value
 		}
 	}
-	same := len(lent) == len(data)
-	for name, value := range data {
-		same = same && lent["f:"+name] != nil && field[any](live.Object, "data", name) == value
+	for _, name := range slices.Sorted(maps.Keys(data)) {
+		if theirs, taken := after[name]; taken && theirs != data[name] {
+			return failure("%s was not made by this record, and has other values for its keys: %s", describe(live), name)
+		}
+		after[name] = data[name]
 	}
-	if same {
+	if maps.Equal(before, after) {
 		return nil
 	}
-	want := newObject(live.GetKind(), live.GetNamespace(), live.GetName())
-	want.SetUID(live.GetUID())
 	if len(data) > 0 {
-		want.Object["data"] = data
-		if err := p.claim([]entry{entryOf(want)}); err != nil {
+		if err := p.claim([]entry{entryOf(live)}); err != nil {
 			return err
 		}
 	}
-	applied, err := p.api(want).Apply(p.ctx, want.GetName(), want, metav1.ApplyOptions{FieldManager: manager})
-	if apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
-		return failure("%s was not made by this record, and has other values for its keys: %v", describe(live), err)
+	live.Object["data"] = after
+	updated, err := p.api(live).Update(p.ctx, live, metav1.UpdateOptions{FieldManager: manager})
+	return p.written("set keys in", live, updated, err)
+}
+
+func keyManagers(live *object, name string) (managers []string) {
+	for _, entry := range field[[]any](live.Object, "metadata", "managedFields") {
+		if entry, _ := entry.(map[string]any); field[any](entry, "fieldsV1", "f:data", "f:"+name) != nil {
+			managers = append(managers, field[string](entry, "manager"))
+		}
 	}
-	return p.written("add keys to", want, applied, err)
+	return managers
 }

@@ -50,8 +50,24 @@ func (d *deployment) sortOutFound() {
 		// Someone else may have got in between the record's claim and its write.
 		if e.UID != "" && !e.Dropped && (!made[idOf(e)] || !marked[e.UID] && !slices.ContainsFunc(d.previous, func(old entry) bool { return old.UID == e.UID })) {
 			d.found[idOf(e)] = true
+		} else if e.Hook && e.Outcome == "" && d.foundEarlier(e) { // it is not due, and so has no UID
+			d.found[idOf(e)] = true
 		}
 	}
+}
+
+func (d *deployment) foundEarlier(e release.Entry) bool {
+	return slices.ContainsFunc(d.previous, func(old entry) bool { return old.Found && idOf(old.Entry) == idOf(e) })
+}
+
+// spareFound refuses a plan that would delete someone else's finished Job, or hook, on its way.
+func (d *deployment) spareFound() error {
+	for e, marked := range d.Discards() {
+		if !marked || d.foundEarlier(e) {
+			return failure("%s %s already exists and was not made by this record, which would have to delete it; delete it or choose another name", e.Kind, path.Join(e.Namespace, e.Name))
+		}
+	}
+	return nil
 }
 
 func (d *deployment) inventory() []entry {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -36,7 +37,7 @@ func syncInstance(p *pass) error {
 	if err := p.awaitSynced(t.needs...); err != nil {
 		return err
 	}
-	if err := p.learnSecrets(t.needs); err != nil {
+	if err := p.learnSecrets(t); err != nil {
 		return err
 	}
 	// Mounts mostly arrive with their instance. Letting them in spares a pod.
@@ -67,18 +68,22 @@ func syncInstance(p *pass) error {
 }
 
 // learnSecrets keeps what the pod mounts out of the log lines that its status may quote.
-func (p *pass) learnSecrets(records []record) error {
-	for _, r := range records {
-		p.secrets = append(p.secrets, secret.Values(r.Object)...)
-		if name := r.text("secret_ref"); name != "" {
-			source, err := p.look(newObject("Secret", p.GetNamespace(), name))
-			if err != nil {
-				return err
-			} else if source != nil {
-				p.secrets = append(p.secrets, secret.Values(source.Object)...)
-			}
+// It reads the Secrets themselves, since one that was only found holds more than its record.
+func (p *pass) learnSecrets(t *template) error {
+	var values []string
+	for _, r := range t.needs {
+		if r.GetKind() != kindSecret {
+			continue
 		}
+		mounted, err := p.look(newObject("Secret", t.pod.Namespace, r.name()))
+		if err != nil && !apierrors.IsForbidden(err) {
+			return err
+		} else if mounted != nil {
+			values = append(values, secret.Values(mounted.Object)...)
+		}
+		values = append(values, secret.Values(r.Object)...)
 	}
+	p.state.learnSecrets(values)
 	return nil
 }
 

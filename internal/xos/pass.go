@@ -33,8 +33,6 @@ type pass struct {
 	actor *actor
 	// fields go into the status with the outcome.
 	fields map[string]any
-	// secrets are values besides the record's own that must not be shown.
-	secrets []string
 	// wrote says that the pass changed the cluster.
 	wrote, finalized bool
 	// again asks for another pass even if nothing is seen to change.
@@ -137,7 +135,7 @@ func (p *pass) report(o outcome) error {
 }
 
 func (p *pass) redact(text string) string {
-	return secret.NewRedactor(append(secret.Values(p.Object), p.secrets...)...).Redact(text)
+	return secret.NewRedactor(append(secret.Values(p.Object), p.state.knownSecrets()...)...).Redact(text)
 }
 
 func (p *pass) hasFinalizer() bool {

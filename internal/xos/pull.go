@@ -1,6 +1,7 @@
 package xos
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -21,6 +22,9 @@ const (
 	allNamespaces = podevents.AllNamespaces
 	// Few workers, so that writing records leaves the API server to the events.
 	pullWorkers = 2
+	// refusalPatience outlasts the moment for which a restarted API server refuses
+	// everyone. Dropping a namespace forgets its pods, and so loses their deletions.
+	refusalPatience = 10 * time.Second
 )
 
 // selection has, for each namespace of records, the namespaces whose pods it imports.
@@ -51,6 +55,8 @@ type pull struct {
 	queue     queue
 	stale     chan struct{}
 	selection atomic.Pointer[selection]
+	// doubts has when each selected pair of namespaces, the records' and the pods', was first refused.
+	doubts map[[2]string]time.Time
 }
 
 func newPull(s *synchronizer) *pull {
@@ -131,6 +137,9 @@ func (p *pull) run(ctx context.Context) {
 			p.stream.Select(chosen.namespaces())
 			p.wakeAll()
 		}
+		if len(p.doubts) > 0 {
+			next = time.Second
+		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(next):
@@ -142,7 +151,7 @@ func (p *pull) run(ctx context.Context) {
 
 // choose leaves out what a KubernetesService's account may not see for itself.
 func (p *pull) choose(ctx context.Context) (selection, error) {
-	chosen := selection{}
+	chosen, doubts := selection{}, map[[2]string]time.Time{}
 	for _, service := range p.list(kindKubernetesService, "", "", "") {
 		if !service.flag("xos_managed") || service.GetDeletionTimestamp() != nil {
 			continue
@@ -153,7 +162,12 @@ func (p *pull) choose(ctx context.Context) (selection, error) {
 		}
 		for _, namespace := range service.texts("namespaces") {
 			if err := actor.maySeePods(ctx, namespace); apierrors.IsForbidden(err) {
-				continue
+				pair := [2]string{service.GetNamespace(), namespace}
+				since := cmp.Or(p.doubts[pair], time.Now())
+				if old := p.selection.Load(); old == nil || !(*old)[pair[0]][namespace] || time.Since(since) > refusalPatience {
+					continue
+				}
+				doubts[pair] = since
 			} else if err != nil {
 				return nil, err
 			}
@@ -163,6 +177,7 @@ func (p *pull) choose(ctx context.Context) (selection, error) {
 			chosen[service.GetNamespace()][namespace] = true
 		}
 	}
+	p.doubts = doubts
 	return chosen, nil
 }
 

@@ -57,6 +57,7 @@ func syncResources(p *pass) error {
 		return err
 	}
 	d.noteVersions(p)
+	p.fields["definition_hash"] = digest(p.text("resource_definition"))
 	if p.wrote = d.WritesObjects(); !p.wrote && p.state.leaveToJob() {
 		return errHandedOver
 	}
@@ -116,7 +117,7 @@ func (p *pass) plan(objects []*manifest.Object) (*deployment, error) {
 	k, emits := p.key(), false
 	options := deploy.Options{
 		Namespace: k.namespace, Owner: k.String(), Previous: madeOnly(d.previous),
-		Installed: status["kubectl_state"] != nil, SameBundle: status["observedGeneration"] == p.GetGeneration(),
+		Installed: status["has_run"] == true, SameBundle: status["definition_hash"] == digest(p.text("resource_definition")),
 		DeleteKept: p.flag("delete_kept"), SkipAccessCheck: true,
 		Tracker: p.actor.tracker, Wait: wait.Options{Sandbox: p.s.Sandbox},
 		Emit: func(event *orchestration.Event) {
@@ -142,7 +143,7 @@ func (p *pass) plan(objects []*manifest.Object) (*deployment, error) {
 	// A pass that only finds all as it was has nothing to tell.
 	emits = d.Writes() || p.state.codeAt(p.GetGeneration()) == inProgress
 	d.sortOutFound()
-	return d, nil
+	return d, d.spareFound()
 }
 
 func (s *synchronizer) offer(k key, event *orchestration.Event) {
@@ -172,6 +173,7 @@ func (d *deployment) run(p *pass, applied func()) error {
 	if err := d.Wait(p.ctx); err != nil {
 		return err
 	}
+	p.fields["has_run"] = true
 	return d.prune(p)
 }
 

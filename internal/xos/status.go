@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,12 +74,17 @@ type state struct {
 
 	// writing puts the record's status writes in one order.
 	writing sync.Mutex
-	mu      sync.Mutex
+	// unsure has the fields of writes that failed, and so may or may not be stored. It needs writing.
+	unsure map[string]bool
+
+	mu sync.Mutex
 	// status is as last written, which the cache may not show yet. It is replaced, never changed.
 	status map[string]any
 	// claimed is an inventory that the next write has yet to put in the status.
 	claimed any
 	job     *job
+	// secrets are values besides the record's own that must not be shown. A log may still hold the former ones.
+	secrets, formerSecrets []string
 	// ports is how a service's last pass ended for its ports.
 	ports atomic.Pointer[portsOutcome]
 	// applying says that the job has yet to write all its objects.
@@ -87,7 +93,7 @@ type state struct {
 
 func newState(s *synchronizer, r record) *state {
 	return &state{
-		s: s, key: r.key(), uid: r.GetUID(), since: time.Now(), claimed: firstClaim(r),
+		s: s, key: r.key(), uid: r.GetUID(), since: time.Now(), claimed: firstClaim(r), unsure: map[string]bool{},
 		path: apiPath(r.resource(), r.GetNamespace(), r.GetName()), status: field[map[string]any](r.Object, "status"),
 	}
 }
@@ -96,6 +102,21 @@ func (st *state) current() map[string]any {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	return st.status
+}
+
+func (st *state) learnSecrets(values []string) {
+	slices.Sort(values)
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if !slices.Equal(values, st.secrets) {
+		st.secrets, st.formerSecrets = values, st.secrets
+	}
+}
+
+func (st *state) knownSecrets() []string {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return slices.Concat(st.secrets, st.formerSecrets)
 }
 
 // codeAt returns the stored code if it describes this generation, and else inProgress.
@@ -118,7 +139,7 @@ func (st *state) write(ctx context.Context, fields map[string]any) error {
 		changes["inventory"] = claimed
 	}
 	maps.Copy(changes, fields)
-	maps.DeleteFunc(changes, func(name string, value any) bool { return reflect.DeepEqual(before[name], value) })
+	maps.DeleteFunc(changes, func(name string, value any) bool { return !st.unsure[name] && reflect.DeepEqual(before[name], value) })
 	if len(changes) == 0 {
 		return nil
 	}
@@ -128,7 +149,11 @@ func (st *state) write(ctx context.Context, fields map[string]any) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := st.patch(context.WithoutCancel(ctx), types.MergePatchType, "/status", patch); err != nil {
+	err := st.patch(context.WithoutCancel(ctx), types.MergePatchType, "/status", patch)
+	for name := range changes {
+		st.unsure[name] = err != nil
+	}
+	if err != nil {
 		return fmt.Errorf("write the record's status: %w", err)
 	}
 	after := runtime.DeepCopyJSON(changes)

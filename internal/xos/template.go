@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// templateAnnotation holds the hash of the spec that a pod was made from.
+// templateAnnotation holds the hash of the namespace and spec that a pod was made from.
 const templateAnnotation = group + "/template"
 
 // template is the pod that an instance's records describe.
@@ -68,7 +68,7 @@ func (p *pass) templateOf(instance record) (*template, error) {
 		return nil, err
 	}
 	encoded, err := json.Marshal(t.pod.Spec)
-	t.hash = digest(string(encoded))
+	t.hash = digest(t.pod.Namespace + "/" + string(encoded))
 	t.pod.Annotations = map[string]string{templateAnnotation: t.hash}
 	return t, err
 }

@@ -24,6 +24,11 @@ func TestRecordsInASandbox(t *testing.T) {
 	k.run("a first pass that was cut short leaves no orphan", cutShort)
 	k.run("a failed record is not written again and again", steadyFailure)
 	k.run("other pods are imported", imports)
+	k.run("a found Secret keeps its keys, and they stay hidden", foundSecret)
+	k.run("found Jobs and hooks stay", foundHooks)
+	k.run("hooks run after a refusal or a failure", lateHooks)
+	k.run("a slice that moves is ready with its new pod", movedSlice)
+	k.run("a passing refusal drops no import", passingRefusal)
 }
 
 func example(k kube) {

@@ -161,6 +161,14 @@ type KubernetesResourceInstanceStatus struct {
 	// It must not have two items with the same type.
 	Conditions []Condition `json:"conditions,omitzero"`
 
+	// Identifies the resource_definition that the inventory is of.
+	//
+	// It must have at most 64 character(s).
+	DefinitionHash *string `json:"definition_hash,omitempty"`
+
+	// True once the objects have all been ready, after which Helm hooks see an upgrade.
+	HasRun *bool `json:"has_run,omitempty"`
+
 	// The objects that the record has written, or is about to.
 	Inventory []KubernetesResourceInstanceInventory `json:"inventory,omitzero"`
 
@@ -180,6 +188,8 @@ func (in *KubernetesResourceInstanceStatus) DeepCopyInto(out *KubernetesResource
 	out.BackendHandle = copyPointer(in.BackendHandle)
 	out.BackendStatus = copyPointer(in.BackendStatus)
 	out.Conditions = copySlice(in.Conditions, copyOf)
+	out.DefinitionHash = copyPointer(in.DefinitionHash)
+	out.HasRun = copyPointer(in.HasRun)
 	out.Inventory = copySlice(in.Inventory, copyOf)
 	out.KubectlState = copyPointer(in.KubectlState)
 	out.ObservedGeneration = copyPointer(in.ObservedGeneration)
