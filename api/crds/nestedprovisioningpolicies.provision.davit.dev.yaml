@@ -96,7 +96,7 @@ spec:
                   default: local
                 snapshot_retention_days:
                   type: integer
-                  description: The days to keep a snapshot that leaves retention_days at its default.
+                  description: The days to keep a snapshot that was written without retention_days.
                   minimum: 0
                   maximum: 36500
                   default: 30

@@ -35,9 +35,9 @@ const (
 	AnnotationRecreate = Group + "/recreate"
 	// AnnotationDeleteData, when "true", lets a prune or a delete remove volumes and extra disks.
 	AnnotationDeleteData = Group + "/delete-data"
-	// AnnotationUntyped lists the networks and volumes that were written without a type,
-	// which the server's defaulting would otherwise hide from the policy's default types.
-	AnnotationUntyped = Group + "/untyped"
+	// AnnotationOmitted lists the networks and volumes that were written without a type, or a
+	// snapshot's retention_days. The server's defaulting would otherwise hide them from the policy's.
+	AnnotationOmitted = Group + "/omitted"
 )
 
 // AnnotationAbandon, when "true" on a Host, lets its children go without anything being removed from it.

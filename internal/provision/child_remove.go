@@ -32,10 +32,13 @@ func (c *childController) remove(ctx context.Context, child *object, job *driver
 	if left := drainTime - time.Since(child.GetDeletionTimestamp().Time); left > 0 && job.Container != nil && job.Working && !says(child, annotationNoDrain) {
 		return driver.Report{Reason: driver.Waiting, Message: "draining", Again: left}
 	}
+	// A volume that can still be reached may hold writes that its server does not have yet.
+	unflushed := false
 	if err = c.connect(ctx, job); err == nil {
 		err = c.driver.Remove(ctx, job)
+		unflushed = job.Volume != nil
 	}
-	if err == nil || c.parentIsLeaving(ctx, child, job) {
+	if err == nil || !unflushed && c.parentIsLeaving(ctx, child, job) {
 		return driver.Report{}
 	}
 	report := explain(err)

@@ -172,7 +172,7 @@ func (c *snapshotController) locate(ctx context.Context, namespace string, spec 
 func (c *snapshotController) expired(ctx context.Context, snapshot *object, spec api.Snapshot, state *status) (bool, error) {
 	around, _, _, err := c.surroundings(ctx, snapshot.GetNamespace())
 	days := spec.RetentionDays
-	if around.Policy != nil && days == api.DefaultPolicy().SnapshotRetentionDays {
+	if around.Policy != nil && snapshot.GetAnnotations()[api.AnnotationOmitted] == "retention_days" && days == api.DefaultPolicy().SnapshotRetentionDays {
 		days = around.Policy.SnapshotRetentionDays
 	}
 	taken, _ := time.Parse(time.RFC3339, state.CreatedAt)

@@ -53,6 +53,9 @@ func (m *Model) checkVMs() {
 		for j, name := range vm.Volumes {
 			m.checkMount(item(field+".volumes", j), provision.Mount{Name: name}, targets)
 		}
+		if len(vm.ExtraDisks) > 0 && m.vms[vm.ParentVM] != nil {
+			m.refuse(field+".extra_disks", "not-applicable", "they would lie on the root disk of %s, and not outlive it; use a local volume", vm.ParentVM)
+		}
 		for j := range vm.ExtraDisks {
 			for k := range j {
 				if DiskID(vm, j) == DiskID(vm, k) {

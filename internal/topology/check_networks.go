@@ -19,7 +19,7 @@ func (m *Model) checkNetworks() {
 		m.checkAddresses(field+".dns_servers", n.DNSServers)
 		for j, rule := range n.Rules {
 			if policy, ok := m.readRule(item(field+".rules", j), rule); ok {
-				m.checkRule(item(field+".rules", j), policy, m.knows)
+				m.checkRule(item(field+".rules", j), policy, []*Model{m})
 			}
 		}
 		if !m.readSubnet(field, n) {

@@ -77,8 +77,13 @@ func TestEachBrokenRuleIsFoundAtItsField(t *testing.T) {
 		{"{container: 80}", "{container: 22}", "containers[0].expose_ports[0]", "port-clash"},
 		{"cpu: 1,", "cpu: 3,", "nested_vms[1].cpu", "outgrows-parent"},
 		{"memory_mb: 1024", "memory_mb: 1600", "containers[1].memory_mb", "outgrows-parent"},
-		{"disk_gb: 10", "disk_gb: 10, extra_disks: [{size_gb: 11}]", "nested_vms[1].disk_gb", "outgrows-parent"},
-		{"disk_gb: 10", "disk_gb: 10, extra_disks: [{size_gb: 1}, {id: 1, size_gb: 1}]", "nested_vms[1].extra_disks[1]", "duplicate-name"},
+		{"disk_gb: 10", "disk_gb: 21", "nested_vms[1].disk_gb", "outgrows-parent"},
+		{"disk_gb: 10", "disk_gb: 10, extra_disks: [{size_gb: 1}]", "nested_vms[1].extra_disks", "not-applicable"},
+		{"name: web", "name: a-_b", "containers[0].name", "invalid-name"},
+		{"name: wide", "name: web, rules: [{source: web}]", "networks[1].rules[0].source", "ambiguous-name"},
+		{"dhcp_end: 10.1.0.199}\n- {name: wide, type: overlay", "rules: [{source: wide}]}\n- {name: wide, type: host", "networks[0].rules[0].source", "not-applicable"},
+		{"containers:\n- {name: web, image: nginx, parent_vm: one, expose_ports: [{container: 80}]}", "strategy: canary\ncontainers:", "strategy", "not-applicable"},
+		{"static_ip", "extra_disks: [{size_gb: 1}, {id: 1, size_gb: 1}], static_ip", "nested_vms[0].extra_disks[1]", "duplicate-name"},
 		{"static_ip", "nested_virt: false, static_ip", "nested_vms[1].parent_vm", "nested-virt"},
 		{"static_ip", "cpu: 17, static_ip", "nested_vms[0].cpu", "policy-limit"},
 		{"static_ip", "memory_mb: 32769, static_ip", "nested_vms[0].memory_mb", "policy-limit"},
@@ -131,6 +136,25 @@ func TestChangesThatLoseData(t *testing.T) {
 	old := contentOf(t, sound)
 	if lost := Replacements(old, edited(t, "cpu: 1,", "cpu: 1, from_golden_image: gold,")); len(lost) != 1 || !strings.Contains(lost[0], "inner") {
 		t.Errorf("an image change loses %v", lost)
+	}
+	moved := edited(t, "outer, parent_vm: one", "outer, parent_vm: two")
+	if lost := Replacements(old, moved); len(lost) != 2 {
+		t.Errorf("moving a VM that holds another loses %v", lost)
+	}
+	if found := CheckUpdate(old, moved); len(found) != 1 || found[0].Rule != "data-left-behind" {
+		t.Errorf("moving a volume's user: %v", found)
+	}
+	plan, _ := modelOf(t, sound).Plan(nil)
+	var observed []Observed
+	for _, child := range plan.Children {
+		observed = append(observed, Observed{Child: child})
+	}
+	for _, recreate := range []bool{false, true} {
+		stored, _ := Prepare(moved, recreate)
+		m, _, _ := Read(stored, Surroundings{})
+		if _, err := m.Plan(observed); (err == nil) != recreate {
+			t.Errorf("moving a VM, with recreate %t: %v", recreate, err)
+		}
 	}
 	if lost := Replacements(old, edited(t, "cpu: 1,", "cpu: 2,")); lost != nil {
 		t.Errorf("a CPU change loses %v", lost)

@@ -18,8 +18,9 @@ const (
 func (p *problems) checkName(field, name string) {
 	plain := func(r rune) bool { return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' }
 	odd := func(r rune) bool { return !plain(r) && r != '-' && r != '_' }
-	if name == "" || len(name) > maxNameLength || strings.ContainsFunc(name, odd) || !plain(rune(name[0])) || !plain(rune(name[len(name)-1])) {
-		p.refuse(field, "invalid-name", "%q must be 1 to %d letters, digits, hyphens and underscores, with a letter or digit at each end", name, maxNameLength)
+	doubled := strings.Contains(strings.ReplaceAll(name, "_", "-"), "--")
+	if name == "" || doubled || len(name) > maxNameLength || strings.ContainsFunc(name, odd) || !plain(rune(name[0])) || !plain(rune(name[len(name)-1])) {
+		p.refuse(field, "invalid-name", "%q must be 1 to %d letters and digits, with single hyphens or underscores between them", name, maxNameLength)
 	}
 }
 

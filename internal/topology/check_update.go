@@ -7,7 +7,7 @@ import (
 	"davit.dev/davit/api/provision"
 )
 
-// CheckUpdate refuses a change that would shrink a disk.
+// CheckUpdate refuses a change that would shrink a disk, or leave its data behind.
 func CheckUpdate(old, new map[string]any) []Problem {
 	if !isDeployment(old) || !isDeployment(new) {
 		return nil
@@ -20,6 +20,11 @@ func CheckUpdate(old, new map[string]any) []Problem {
 	}
 	before := vmsOf(old)
 	for i, vm := range vmsOf(new) {
+		if slices.ContainsFunc(before, func(was provision.VM) bool {
+			return was.Name == vm.Name && was.ParentVM != vm.ParentVM && len(was.ExtraDisks) > 0 && len(vm.ExtraDisks) > 0
+		}) {
+			p.refuse(item("spec.nested_vms", i)+".parent_vm", "data-left-behind", "its extra disks cannot move with it; give the VM on the new parent a new name")
+		}
 		at := slices.IndexFunc(before, func(was provision.VM) bool { return was.Name == vm.Name && was.ParentVM == vm.ParentVM })
 		if at < 0 {
 			continue
@@ -40,13 +45,27 @@ func CheckUpdate(old, new map[string]any) []Problem {
 		volumes, _ := provision.Decode[[]provision.Volume](entries(content, "volumes")) // the schema reports what cannot be read
 		return volumes
 	}
-	earlier := volumesOf(old)
+	earlier, oldHomes, newHomes := volumesOf(old), homes(old), homes(new)
 	for i, v := range volumesOf(new) {
 		if at := slices.IndexFunc(earlier, func(was provision.Volume) bool { return was.Name == v.Name && was.Type == "local" }); at >= 0 && v.Type == "local" {
 			keeps(item("spec.volumes", i)+".size_gb", cmp.Or(earlier[at].SizeGB, defaultVolumeGB), cmp.Or(v.SizeGB, defaultVolumeGB))
+			if from, to := oldHomes[v.Name], newHomes[v.Name]; v.Host == "" && from != "" && to != "" && from != to {
+				p.refuse(item("spec.volumes", i)+".name", "data-left-behind", "its data is on %s, and its users would get an empty volume on %s; set host: %[2]s if that is what you mean", from, to)
+			}
 		}
 	}
 	return p
+}
+
+// homes maps each volume to its host. It is empty for a deployment with errors.
+func homes(content map[string]any) map[string]string {
+	hosts := map[string]string{}
+	if m, err := readWithoutLimits(content); err == nil {
+		for name, v := range m.volumes {
+			hosts[name] = m.home(v)
+		}
+	}
+	return hosts
 }
 
 // CheckImages finds the VMs whose Host is known and lacks their image. The model must have no errors.

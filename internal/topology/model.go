@@ -80,7 +80,7 @@ func Read(content map[string]any, around Surroundings) (*Model, []Problem, error
 	if around.Policy != nil {
 		m.Policy = *around.Policy
 	}
-	m.applyDefaultTypes(append(untyped(content), annotationList(content, provision.AnnotationUntyped)...))
+	m.applyDefaultTypes(append(untyped(content), annotationList(content, provision.AnnotationOmitted)...))
 	m.checkNames()
 	m.checkNetworks()
 	m.checkVolumes()
@@ -93,6 +93,7 @@ func Read(content map[string]any, around Surroundings) (*Model, []Problem, error
 		m.checkCapacity()
 		m.checkSharing()
 		m.checkSpans()
+		m.checkStrategy()
 	}
 	return m, m.problems, nil
 }

@@ -49,10 +49,14 @@ type planner struct {
 	err     error
 }
 
-// Plan decides the next state of the children from their present one. It fails only for want of addresses.
+// Plan decides the next state of the children from their present one. It fails
+// for want of addresses, or of consent to move a VM.
 func (m *Model) Plan(observed []Observed) (*Plan, error) {
 	held := map[string]netip.Addr{}
 	for _, child := range observed {
+		if vm := m.vms[child.Spec.Name]; vm != nil && child.Spec.VM != nil && !child.Deleting && child.Ref != m.vmRef(vm) && !m.mayRecreate(vm) {
+			return nil, fmt.Errorf("moving the VM %s to %s replaces its root disk; apply with --recreate", vm.Name, vm.ParentVM)
+		}
 		if segment := child.Spec.Network; segment != nil && segment.Type == "vlan" && !segment.Routed {
 			held[addressKey("@"+child.Spec.Parent.Machine(), child.Spec.Name)] = segment.Address
 		}
@@ -178,6 +182,9 @@ func (m *Model) unenforced() []string {
 	}
 	if slices.ContainsFunc(m.Networks, func(n provision.Network) bool { return n.Type == "host" }) {
 		lines = append(lines, "networks[]: mtu, dhcp_enabled, rules and isolation are not enforced on a host network")
+	}
+	if slices.ContainsFunc(m.Containers, func(c provision.Container) bool { return m.exclusive(&c) }) {
+		lines = append(lines, "strategy: a container on a host network, or alone on a writable volume, stops before its successor starts")
 	}
 	return lines
 }

@@ -21,7 +21,7 @@ func (p *planner) planVM(vm *provision.VM) {
 	child := p.child(vm.Name, "davit-"+p.Owner+"-"+vm.Name, vm.ParentVM)
 	guest := &provision.Guest{
 		Config: *vm, Hardened: p.Policy.EnableSecurityHardening, DNS: vm.DNS, Version: p.Version,
-		Recreate: slices.Contains(p.consent, vm.Name+"="+vm.Image()),
+		Recreate: p.mayRecreate(vm),
 	}
 	child.VM = guest
 	child.Needs = append(child.Needs, p.firewall(vm.ParentVM))
@@ -190,6 +190,10 @@ func (m *Model) nameServers(networks []string) []string {
 		}
 	}
 	return servers
+}
+
+func (m *Model) mayRecreate(vm *provision.VM) bool {
+	return slices.Contains(m.consent, vm.Name+"="+vm.Image())
 }
 
 // vmRef holds the parent, since a VM that moves is removed in one place and made in another.

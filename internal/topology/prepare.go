@@ -50,7 +50,9 @@ func vmsOf(content map[string]any) []provision.VM {
 // over its inline passwords. With recreate, it records consent to give each VM
 // a root disk of its present image. It does not change its input.
 func Prepare(content map[string]any, recreate bool) (rewritten map[string]any, extra []map[string]any) {
-	if !isDeployment(content) {
+	spec, _ := content["spec"].(map[string]any)
+	followsPolicy := content["kind"] == provision.KindSnapshot && spec["retention_days"] == nil
+	if !isDeployment(content) && !followsPolicy {
 		return content, nil
 	}
 	content = runtime.DeepCopyJSON(content)
@@ -77,8 +79,11 @@ func Prepare(content map[string]any, recreate bool) (rewritten map[string]any, e
 	}
 
 	added := map[string]any{}
+	if followsPolicy {
+		added[provision.AnnotationOmitted] = "retention_days"
+	}
 	if names := untyped(content); len(names) > 0 {
-		added[provision.AnnotationUntyped] = strings.Join(names, " ")
+		added[provision.AnnotationOmitted] = strings.Join(names, " ")
 	}
 	if vms := vmsOf(content); recreate && len(vms) > 0 {
 		var pairs []string
@@ -101,14 +106,25 @@ func Replacements(old, new map[string]any) []string {
 		return nil
 	}
 	before := vmsOf(old)
-	var names []string
+	var names, lost []string
 	for _, vm := range vmsOf(new) {
+		count := len(names)
 		switch at := slices.IndexFunc(before, func(was provision.VM) bool { return was.Name == vm.Name }); {
 		case at < 0:
 		case before[at].Image() != vm.Image():
 			names = append(names, fmt.Sprintf("the root disk of the VM %s (image %s -> %s)", vm.Name, before[at].Image(), vm.Image()))
 		case before[at].ParentVM != vm.ParentVM:
 			names = append(names, fmt.Sprintf("the root disk of the VM %s (parent %s -> %s)", vm.Name, before[at].ParentVM, vm.ParentVM))
+		}
+		if len(names) > count {
+			lost = append(lost, vm.Name)
+		}
+	}
+	for i := 0; i < len(lost); i++ {
+		for _, inner := range before {
+			if inner.ParentVM == lost[i] && !slices.Contains(lost, inner.Name) {
+				lost, names = append(lost, inner.Name), append(names, fmt.Sprintf("the root disk of the VM %s (inside %s)", inner.Name, lost[i]))
+			}
 		}
 	}
 	return names

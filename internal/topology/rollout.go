@@ -91,10 +91,27 @@ func (p *planner) canStay(instance Observed) bool {
 
 // exclusive reports whether two versions would fight over the parent's ports, or
 // over files that the user meant one process to write.
-func (p *planner) exclusive(c *provision.Container) bool {
-	return p.onHostNetwork(c) || p.Replicas == 1 && slices.ContainsFunc(c.Volumes, func(mount provision.Mount) bool {
-		return !p.volumes[mount.Name].Readonly && mount.Readonly != "true"
+func (m *Model) exclusive(c *provision.Container) bool {
+	return m.onHostNetwork(c) || m.Replicas == 1 && slices.ContainsFunc(c.Volumes, func(mount provision.Mount) bool {
+		return m.volumes[mount.Name] != nil && !m.volumes[mount.Name].Readonly && mount.Readonly != "true"
 	})
+}
+
+// checkStrategy refuses a chosen strategy that no container can follow, and warns of each that cannot.
+func (m *Model) checkStrategy() {
+	if m.Strategy == "rolling" || len(m.Containers) == 0 {
+		return
+	}
+	const why = "on a host network, or as the one replica on a writable volume, a container stops before its successor starts"
+	if !slices.ContainsFunc(m.Containers, func(c provision.Container) bool { return !m.exclusive(&c) }) {
+		m.refuse("spec.strategy", "not-applicable", "no container can follow %s: %s", m.Strategy, why)
+		return
+	}
+	for i := range m.Containers {
+		if m.exclusive(&m.Containers[i]) {
+			m.warn(item("spec.containers", i)+".name", "stops-first", "it cannot follow %s: %s", m.Strategy, why)
+		}
+	}
 }
 
 // canaryPassed reports whether the first new replica has served through two intervals, and so a further check.

@@ -86,6 +86,9 @@ func (r *ruleset) resolve(end string) []netip.Prefix {
 	if prefix, literal := readPrefix(end); literal {
 		return []netip.Prefix{prefix}
 	}
+	if count, _ := r.meanings(end); count != 1 {
+		return nil // an ambiguous name is refused in the policy's status
+	}
 	if n := r.networks[end]; n != nil {
 		return []netip.Prefix{n.subnet}
 	}

@@ -16,18 +16,9 @@ func Tree(content map[string]any) (string, error) {
 	if !isDeployment(content) {
 		return "", nil
 	}
-	// The namespace's policy is not known here, and has had its say in the check.
-	const plenty = 1 << 30
-	m, found, err := Read(content, Surroundings{Policy: &provision.Policy{
-		MaxNestingDepth: plenty, MaxVMsPerParent: plenty, MaxContainersPerVM: plenty,
-		MaxCPUPerVM: plenty, MaxMemoryPerVM: plenty, MaxDiskPerVM: plenty,
-		EnableIPv6: true, EnableVLANTagging: true, DefaultNetworkType: "bridge", DefaultVolumeType: "local",
-	}})
+	m, err := readWithoutLimits(content)
 	if err != nil {
 		return "", err
-	}
-	if lines := Errors(found); len(lines) > 0 {
-		return "", errors.New(lines[0])
 	}
 	status, err := provision.Decode[struct{ Moved map[string]netip.Addr }](content["status"])
 	if err != nil {
@@ -81,4 +72,21 @@ func describe(child *provision.Child) string {
 		}
 	}
 	return strings.Join(parts, "  ")
+}
+
+func readWithoutLimits(content map[string]any) (*Model, error) {
+	// The namespace's policy is not known here, and has had its say in the check.
+	const plenty = 1 << 30
+	m, found, err := Read(content, Surroundings{Policy: &provision.Policy{
+		MaxNestingDepth: plenty, MaxVMsPerParent: plenty, MaxContainersPerVM: plenty,
+		MaxCPUPerVM: plenty, MaxMemoryPerVM: plenty, MaxDiskPerVM: plenty,
+		EnableIPv6: true, EnableVLANTagging: true, DefaultNetworkType: "bridge", DefaultVolumeType: "local",
+	}})
+	if err != nil {
+		return nil, err
+	}
+	if lines := Errors(found); len(lines) > 0 {
+		return nil, errors.New(lines[0])
+	}
+	return m, nil
 }

@@ -45,7 +45,7 @@ func testRuntimes(t *testing.T, site *site) {
 	runtimes := []string{"containerd", "docker", "podman"}
 	var containers []string
 	for i, runtime := range runtimes {
-		containers = append(containers, fmt.Sprintf(`{name: %[1]s, runtime: %[1]s, parent_vm: one, image: localhost/tool, tag: "1", memory_mb: 64, cpu_millicores: 500, tmpfs: 8,
+		containers = append(containers, fmt.Sprintf(`{name: On-%[1]s, runtime: %[1]s, parent_vm: one, image: localhost/tool, tag: "1", memory_mb: 64, cpu_millicores: 500, tmpfs: 8,
   expose_ports: [{container: 80, host: %[2]d}], volumes: [{name: shared, readonly: "true"}], environment: {TEXT: %[3]q, RUN: %[4]q},
   health_check: {command: "wget -qO- 127.0.0.1", timeout: 1m, interval: 1m, start_period: 3m}}`, runtime, 8080+i, text, report))
 	}

@@ -88,7 +88,7 @@ func TestContainerInVMInVM(t *testing.T) {
 	expect(t, s.apply(), 0)
 	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", outer, ""))
 	s.applyAndTime(h)
-	libvirtd := `mkdir -p /etc/libvirt; useradd -U libvirt-qemu; modprobe tun
+	libvirtd := `mkdir -p /etc/libvirt /var/log/libvirt; useradd -U libvirt-qemu; modprobe tun
 		printf 'user="root"\ngroup="root"\nsecurity_driver="none"\ncgroup_controllers=[]\nnamespaces=[]\nstdio_handler="file"\n' >/etc/libvirt/qemu.conf
 		echo 'auth_unix_rw="none"' >/etc/libvirt/libvirtd.conf; libvirtd -d`
 	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", outer+", "+guest("inner", "outer", "memory_mb: 512, disk_gb: 4, networks: [app]"),

@@ -100,6 +100,8 @@ func testCloudVolume(t *testing.T, site *site) {
 		data, _ := os.ReadFile(filepath.Join(store, "bucket", "new"))
 		return string(data) == "to the bucket\n"
 	})
+	h.run(t, `kill -KILL "$(pgrep -x rclone)"`)
+	eventually(t, "the container has a live mount again", func() bool { return h.inside("app", "cat /data/old").Stdout == "from the bucket" })
 	log, err := os.ReadFile(filepath.Join(site.dir, "serve.log"))
 	must(t, err)
 	shown += applied.Output() + string(log) + s.get("provision", "{}") + h.run(t, "cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ 2>/dev/null || :")

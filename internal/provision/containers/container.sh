@@ -46,6 +46,10 @@ ensure() {
 	require_runtime
 	first_line "$dir/containers/$id.config"
 	[ -z "$line" ] || [ "$line" = "$config" ] || destroy
+	# A container keeps the mount that it started with, even after the volume has been mounted anew.
+	if [ -n "$mounts" ] && [ -e "$run/$id.mounts" ] && ! holds "$run/$id.mounts" "$(devices)"; then
+		! running || { halt >/dev/null; start=1; rm -f "$run/$id.started"; }
+	fi
 	if [ -e "$dir/containers/$id.config" ] && running; then
 		plumb
 		[ "$runtime" != containerd ] || find "$log" -size +10240k -exec truncate -s 0 {} + 2>/dev/null || :
@@ -87,11 +91,16 @@ load_archive() {
 	$load <"$state/images/$sha256.img" >&2
 }
 
+devices() {
+	printf '%s\n' "$mounts" | while IFS= read -r point; do findmnt --nocanonicalize -n -o MAJ:MIN --mountpoint "$point" || :; done
+}
+
 prepare() {
 	[ -e "$run/davit_$owner.seen" ] || fail "the firewall of $machine is not loaded yet"
 	printf '%s\n' "$mounts" | while IFS= read -r point; do
 		[ -z "$point" ] || mounted "$point" || fail "the volume at $point is not mounted yet"
 	done
+	[ -z "$mounts" ] || store "$run/$id.mounts" "$(devices)"
 	own_dir "$dir/containers"
 	store "$dir/containers/$id.config" "$config"
 	resolver=/run/systemd/resolve/resolv.conf
@@ -115,13 +124,15 @@ prepare() {
 	plumb
 }
 
+holder_image() { echo "$id-net" | tr '[:upper:]' '[:lower:]'; }
+
 # The holder runs the parent's own sleep, so that it needs no image from anywhere.
 hold_namespace() {
 	if ! exists "$id-net"; then
-		tar -cf - -T /dev/null | cli import - "$id-net" >/dev/null
+		tar -cf - -T /dev/null | cli import - "$(holder_image)" >/dev/null
 		set --
 		for path in /usr /bin /lib /lib64; do [ ! -e $path ] || set -- "$@" -v "$path:$path:ro"; done
-		cli create --name "$id-net" --label "$mark=$owner" --network none --read-only --user 65534 --cap-drop ALL "$@" "$id-net" sleep 2147483647 >/dev/null
+		cli create --name "$id-net" --label "$mark=$owner" --network none --read-only --user 65534 --cap-drop ALL "$@" "$(holder_image)" sleep 2147483647 >/dev/null
 	fi
 	cli start "$id-net" >/dev/null
 	holder=$(cli inspect -f '{{.State.Pid}}' "$id-net")
@@ -213,16 +224,16 @@ probe() {
 	output=$(timeout -s KILL "$timeout" "$@" "$id" sh -c "$command" 2>&1) || fail "the command ended with status $?${output:+: $output}"
 }
 
+halt() {
+	[ "$runtime" = containerd ] || { cli stop "$id"; return; }
+	cli tasks kill "$id" || :
+	for _ in $(seq 50); do born "$pid"; [ -n "$born" ] || return 0; sleep 0.2; done
+	cli tasks delete --force "$id" 2>/dev/null || :
+}
+
 destroy() {
 	if exists "$id"; then
-		if running; then
-			if [ "$runtime" = containerd ]; then
-				cli tasks kill "$id" || :
-				for _ in $(seq 50); do born "$pid"; [ -n "$born" ] || break; sleep 0.2; done
-			else
-				cli stop "$id"
-			fi
-		fi
+		! running || halt
 		if [ "$runtime" = containerd ]; then
 			cli tasks delete --force "$id" 2>/dev/null || :
 			cli containers delete "$id"
@@ -233,9 +244,9 @@ destroy() {
 	unplumb
 	if [ "$runtime" = docker ]; then
 		! exists "$id-net" || cli rm --force "$id-net" >/dev/null
-		cli rmi "$id-net" >/dev/null 2>&1 || :
+		cli rmi "$(holder_image)" >/dev/null 2>&1 || :
 	fi
-	rm -f "$dir/containers/$id".* "$run/$id.pid" "$run/$id.exit" "$run/$id.started"
+	rm -f "$dir/containers/$id".* "$run/$id.pid" "$run/$id.exit" "$run/$id.started" "$run/$id.mounts"
 }
 
 remove() {

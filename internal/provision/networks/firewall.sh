@@ -49,7 +49,11 @@ ensure() {
 }
 
 filter_bridges() {
-	[ -e /proc/sys/net/bridge ] || modprobe br_netfilter || refuse "$machine cannot enforce rules within a network: its kernel lacks br_netfilter"
+	if [ ! -e /proc/sys/net/bridge ]; then
+		modprobe br_netfilter || refuse "$machine cannot enforce rules within a network: its kernel lacks br_netfilter"
+		# Loading it turns filtering on for everyone's bridges.
+		for tables in iptables ip6tables arptables; do setting "net/bridge/bridge-nf-call-$tables" 0; done
+	fi
 	for bridge in $bridges; do
 		[ -e "/sys/class/net/$bridge" ] || { echo "absent=$bridge"; continue; }
 		echo 1 >"/sys/class/net/$bridge/bridge/nf_call_iptables"

@@ -120,7 +120,7 @@ let DistinctBy = fun defaults =>
       snapshot_retention_days
         | Nullable (All [Int64, Minimum 0, Maximum 36500])
         | optional
-        | doc "The days to keep a snapshot that leaves retention_days at its default."
+        | doc "The days to keep a snapshot that was written without retention_days."
         | default = 30,
     },
 
