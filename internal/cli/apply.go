@@ -84,7 +84,7 @@ func deploymentOf(cmd *cobra.Command, input *inputFlags, flags *deployFlags, pat
 func newDeployment(cmd *cobra.Command, input *inputFlags, flags *deployFlags, client *cluster.Client, objects []*manifest.Object, source string) deployment {
 	distinct, _ := lint.Unique(objects, client.Namespace) // the plan refuses repeats that differ
 	return deployment{
-		cmd: cmd, flags: flags, client: client, settings: input.settings, source: source,
+		cmd: cmd, flags: flags, client: client, settings: input.settings, source: source, skipped: input.skipped,
 		warnings: lint.Check(distinct, client.Namespace),
 		bundle:   func(context.Context, *release.Release) ([]*manifest.Object, int, error) { return objects, 0, nil },
 	}

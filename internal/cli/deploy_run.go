@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,7 @@ type deployment struct {
 	settings *config.File
 	// warnings are about the bundle as a whole, and are shown with the plan's.
 	warnings []diag.Finding
+	skipped  []manifest.Skip
 	// source is a path inside the git repository that the bundle came from.
 	source   string
 	deleting bool
@@ -112,14 +114,33 @@ func (d deployment) refusal(err error) error {
 	return err
 }
 
+// takenForLibrary names a skipped program whose objects would be pruned. A manifest with a field left unset looks just like a library.
+func (d deployment) takenForLibrary(plan *deploy.Plan) string {
+	if len(d.skipped) == 0 || len(plan.Removals()) == 0 {
+		return ""
+	}
+	for _, entry := range plan.Inventory() {
+		// By name alone, since the last run may have been from another directory.
+		sameFile := func(skip manifest.Skip) bool { return filepath.Base(skip.Path) == filepath.Base(entry.File) }
+		if entry.Dropped && manifest.IsProgram(entry.File) && slices.ContainsFunc(d.skipped, sameFile) {
+			return entry.File
+		}
+	}
+	return ""
+}
+
 func (d deployment) confirm(plan *deploy.Plan, record *release.Release) error {
 	removals := plan.Removals()
-	if d.flags.yes || !d.deleting && (len(removals) <= manyRemovals || len(removals) < plan.Spared()) {
+	library := d.takenForLibrary(plan)
+	if d.flags.yes || !d.deleting && library == "" && (len(removals) <= manyRemovals || len(removals) < plan.Spared()) {
 		return nil
 	}
 	question := fmt.Sprintf("this deletes %d of the %d objects of release %s", len(removals), len(record.Inventory), record.ID)
 	if len(removals) > 0 {
 		question += ": " + deploy.Abridge(removals)
+	}
+	if library != "" {
+		question += fmt.Sprintf(". %s used to give objects and is now skipped as a library; 'davit render' on it shows why", library)
 	}
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return fmt.Errorf("%s. Nothing was changed; pass --yes if that is what you mean", question)

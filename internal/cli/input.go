@@ -29,6 +29,8 @@ type inputFlags struct {
 	settings *config.File
 	// loaded holds the kustomization or the files that loadOne's objects came from.
 	loaded []string
+	// skipped is what loadOne passed over.
+	skipped []manifest.Skip
 
 	mutex       sync.Mutex
 	byDirectory map[string]*config.File
@@ -112,6 +114,7 @@ func (f *inputFlags) loadOne(cmd *cobra.Command, paths []string) ([]*manifest.Ob
 	if diag.HasErrors(input.Findings) {
 		return nil, bad(errReported)
 	}
+	f.skipped = input.Skipped
 	if note := skippedNote(input.Skipped); note != "" {
 		cmd.PrintErrln(note)
 	}

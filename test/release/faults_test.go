@@ -27,6 +27,7 @@ func TestFaults(t *testing.T) {
 		"killed": killedRunsConverge, "killed-elsewhere": lockOfAnotherMachineExpires, "two-at-once": secondRunWaits,
 		"flaky": throttlingAndDropsAreRetried, "interrupted": interruptSaysWhatWasApplied, "quiet": unchangedRunWritesNothing,
 		"limited": oneNamespaceIsEnough, "large": largeBundleIsRecorded, "history": historyIsBounded, "format": formatOneOpens,
+		"library":    brokenProgramIsNotPruned,
 		"slow-login": slowLoginIsWaitedFor, "in-sync": unchangedIsNeverWrong,
 	} {
 		t.Run(name, func(t *testing.T) {
