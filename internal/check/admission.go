@@ -88,7 +88,7 @@ func admitPod(ctx context.Context, object, old runtime.Object) (faults []fault) 
 	if _, mirror := pod.Annotations[core.MirrorPodAnnotationKey]; mirror {
 		faults = forbidden("metadata.annotations["+core.MirrorPodAnnotationKey+"]", serviceaccount.NewServiceAccount().Validate(ctx, request(), nil))
 	} else if spec.ServiceAccountName == "" {
-		spec.ServiceAccountName, spec.DeprecatedServiceAccount = serviceaccount.DefaultServiceAccountName, serviceaccount.DefaultServiceAccountName
+		spec.ServiceAccountName, spec.DeprecatedServiceAccount = serviceaccount.DefaultServiceAccountName, serviceaccount.DefaultServiceAccountName //nolint:staticcheck // the server fills in both
 	}
 	if (spec.Priority != nil || spec.PreemptionPolicy != nil) && (spec.PriorityClassName == "" || strings.HasPrefix(spec.PriorityClassName, "system-")) {
 		field := "spec.priority"

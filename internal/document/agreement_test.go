@@ -185,8 +185,8 @@ func TestScannerAgreesOnFragmentSoup(t *testing.T) {
 
 func anyNode(t *rapid.T, depth int) *yaml.Node {
 	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(fragments), 0, 4), func(parts []string) string { return strings.Join(parts, "") })
-	switch kind := rapid.IntRange(0, depth).Draw(t, "kind"); {
-	case kind == 0:
+	switch kind := rapid.IntRange(0, depth).Draw(t, "kind"); kind {
+	case 0:
 		styles := []yaml.Style{0, 0, yaml.SingleQuotedStyle, yaml.DoubleQuotedStyle, yaml.LiteralStyle, yaml.FoldedStyle}
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: text.Draw(t, "text"), Style: rapid.SampledFrom(styles).Draw(t, "style")}
 	default:

@@ -45,7 +45,7 @@ func (f *facts) podSecurity() (findings []diag.Finding) {
 	levels := map[string]api.LevelVersion{}
 	for _, n := range f.namespaces {
 		other, repeated := levels[n.name]
-		if order := api.CompareLevels(n.enforce.Level, other.Level); !repeated || order < 0 || order == 0 && n.enforce.Version.Older(other.Version) {
+		if order := api.CompareLevels(n.enforce.Level, other.Level); !repeated || order < 0 || order == 0 && n.enforce.Older(other.Version) {
 			levels[n.name] = n.enforce
 		}
 	}

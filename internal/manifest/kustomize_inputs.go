@@ -50,7 +50,7 @@ func (b *builder) noteSecrets(values ...string) {
 		b.secrets = append(b.secrets, value)
 		for line := range strings.Lines(value) {
 			_, assigned, _ := strings.Cut(line, "=")
-			b.secrets = append(b.secrets, line, assigned, strings.Trim(assigned, "\"'\n"), fmt.Sprint([]byte(strings.TrimSpace(line))))
+			b.secrets = append(b.secrets, line, assigned, strings.Trim(assigned, "\"'\n"), fmt.Sprintf("%d", []byte(strings.TrimSpace(line))))
 		}
 	}
 }

@@ -65,7 +65,7 @@ func compareWith(t *testing.T, models map[string]*spec.Schema, minor int) {
 				got[name] = fmt.Sprint(field.shape.set, field.shape.keys)
 			}
 		}
-		for _, field := range model.Map.Fields {
+		for _, field := range model.Fields {
 			want[field.Name] = listOf(schema, field.Type)
 		}
 		if !maps.Equal(got, want) {
@@ -84,8 +84,8 @@ func listOf(schema *smd.Schema, ref smd.TypeRef) string {
 		return fmt.Sprint(false, keys)
 	}
 	item, _ := schema.Resolve(atom.List.ElementType)
-	for _, name := range atom.List.Keys {
-		field, _ := item.Map.FindField(name)
+	for _, name := range atom.Keys {
+		field, _ := item.FindField(name)
 		keys = append(keys, listKey{name, field.Default})
 	}
 	return fmt.Sprint(len(keys) == 0, keys)
