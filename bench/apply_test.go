@@ -16,7 +16,7 @@ import (
 	"davit.dev/davit/internal/testkit"
 )
 
-// applyTimed runs a command that must end with a status of 0 or 1, as diffs do, and returns its seconds and peak megabytes.
+// applyTimed runs a command that must end with the given status, and returns its seconds and peak megabytes.
 func applyTimed(b *testing.B, status int, program string, args ...string) (seconds, megabytes float64) {
 	b.Helper()
 	cmd := exec.Command(program, args...)
@@ -29,42 +29,20 @@ func applyTimed(b *testing.B, status int, program string, args ...string) (secon
 	return seconds, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 }
 
-// applyFleet writes apps of five objects each, with Deployments of no replicas so that the client is measured and not a node.
-func applyFleet(b *testing.B, apps int, mode string) string {
-	dir := b.TempDir()
-	for i := range apps {
-		text := strings.NewReplacer("NAME", fmt.Sprint("app-", i), "VALUE", mode).Replace(`
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: NAME, labels: {app: NAME}}}
----
-{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME, labels: {app: NAME}}, data: {MODE: VALUE, REGION: north}}
----
-{apiVersion: v1, kind: Secret, metadata: {name: NAME, labels: {app: NAME}}, stringData: {SALT: salt-of-NAME}}
----
-{apiVersion: v1, kind: Service, metadata: {name: NAME, labels: {app: NAME}}, spec: {selector: {app: NAME}, ports: [{port: 80, targetPort: http}]}}
----
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: NAME, labels: {app: NAME}}
-spec:
-  replicas: 0
-  selector: {matchLabels: {app: NAME}}
-  template:
-    metadata: {labels: {app: NAME}}
-    spec:
-      serviceAccountName: NAME
-      containers:
-      - name: app
-        image: localhost/busybox:1
-        ports: [{name: http, containerPort: 8080}]
-        envFrom: [{configMapRef: {name: NAME}}, {secretRef: {name: NAME}}]
-        resources: {requests: {cpu: 10m, memory: 16Mi}}
-`)
-		// kubectl takes a file that starts with a brace for JSON.
-		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte("---"+text), 0o600); err != nil {
-			b.Fatal(err)
-		}
+// applyFleets writes apps of five objects each, like those of the shared workload `fleet`, which has 200,
+// and the same again with every ConfigMap changed.
+func applyFleets(b *testing.B, apps int) (fleet, changed string) {
+	app, err := os.ReadFile(filepath.Join(checkWorkloads(b), "fleet", "000.yaml"))
+	if err != nil {
+		b.Fatal(err)
 	}
-	return dir
+	fleet, changed = b.TempDir(), b.TempDir()
+	for i := range apps {
+		text := strings.ReplaceAll(string(app), "app-0", fmt.Sprint("app-", i))
+		checkWrite(b, filepath.Join(fleet, fmt.Sprint(i, ".yaml")), text)
+		checkWrite(b, filepath.Join(changed, fmt.Sprint(i, ".yaml")), strings.ReplaceAll(text, "MODE: live", "MODE: test"))
+	}
+	return fleet, changed
 }
 
 // applyCluster starts an empty test bed that is the given round trip away, and returns its kubeconfig flag.
@@ -97,14 +75,15 @@ func applyCluster(b *testing.B, milliseconds int) string {
 func BenchmarkApply(b *testing.B) {
 	for _, size := range []struct{ apps, milliseconds int }{{1, 0}, {200, 0}, {200, 20}} {
 		b.Run(fmt.Sprintf("objects=%d/rtt=%dms", 5*size.apps, size.milliseconds), func(b *testing.B) {
-			fleet, changed := applyFleet(b, size.apps, "live"), applyFleet(b, size.apps, "test")
+			fleet, changed := applyFleets(b, size.apps)
 			var peer [3]float64
 			b.Run("kubectl", func(b *testing.B) {
 				kubectl, cluster, cache := testkit.Program(b, "kubectl"), applyCluster(b, size.milliseconds), "--cache-dir="+b.TempDir()
+				// kubectl at its fastest: discovery is cached, and it validates nothing.
 				applyTimed(b, 0, kubectl, "api-resources", cluster, cache)
-				peer[0], _ = applyTimed(b, 0, kubectl, "apply", "--server-side", cluster, cache, "-f", fleet)
-				peer[1], _ = applyTimed(b, 0, kubectl, "apply", "--server-side", cluster, cache, "-f", fleet)
-				peer[2], _ = applyTimed(b, 1, kubectl, "diff", "--server-side", cluster, cache, "-f", changed)
+				peer[0], _ = applyTimed(b, 0, kubectl, "apply", "--server-side", "--validate=false", cluster, cache, "-f", fleet)
+				peer[1], _ = applyTimed(b, 0, kubectl, "apply", "--server-side", "--validate=false", cluster, cache, "-f", fleet)
+				peer[2], _ = applyTimed(b, 1, kubectl, "diff", "--server-side", "--concurrency=32", cluster, cache, "-f", changed)
 				for i, step := range []string{"first", "unchanged", "diff"} {
 					b.ReportMetric(peer[i], step+"-s")
 				}
@@ -121,7 +100,8 @@ func BenchmarkApply(b *testing.B) {
 
 // BenchmarkApplyTenTimes shows how time and memory grow.
 func BenchmarkApplyTenTimes(b *testing.B) {
-	applyLifecycle(b, applyCluster(b, 0), applyFleet(b, 2000, "live"), applyFleet(b, 2000, "test"))
+	fleet, changed := applyFleets(b, 2000)
+	applyLifecycle(b, applyCluster(b, 0), fleet, changed)
 }
 
 func applyLifecycle(b *testing.B, cluster, fleet, changed string) (times []float64) {
@@ -148,7 +128,7 @@ func applyLifecycle(b *testing.B, cluster, fleet, changed string) (times []float
 
 // BenchmarkApplyUntilReady is bound by the controller manager's rate limit.
 func BenchmarkApplyUntilReady(b *testing.B) {
-	fleet := applyFleet(b, 200, "live")
+	fleet, _ := applyFleets(b, 200)
 	var peer float64
 	if kapp, err := exec.LookPath("kapp"); err == nil {
 		b.Run("kapp", func(b *testing.B) {
