@@ -14,7 +14,16 @@ if [[ ${DAVIT_TEST_LAB:-} ]]; then
 fi
 
 groups=()
-trap 'for group in "${groups[@]}"; do find "$group" -depth -type d -exec rmdir {} + 2>/dev/null || :; done' EXIT
+# The lab's processes may take a moment to go.
+remove_groups() {
+	for group in "${groups[@]}"; do
+		for _ in {1..50}; do
+			[[ -d $group ]] || break
+			find "$group" -depth -type d -exec rmdir {} + 2>/dev/null || sleep 0.1
+		done
+	done
+}
+trap remove_groups EXIT
 while IFS=: read -r _ controllers path; do
 	mount=/sys/fs/cgroup/${controllers#name=}
 	[[ $controllers || ! -d /sys/fs/cgroup/unified ]] || mount=/sys/fs/cgroup/unified
