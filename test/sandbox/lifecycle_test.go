@@ -26,7 +26,7 @@ func TestUpEnvDownSideBySideWithoutRoot(t *testing.T) {
 	program, user := testkit.Davit(t), &syscall.SysProcAttr{}
 	if os.Getuid() == 0 {
 		// Copied by another process: a file that we held open while any test forked could not be run.
-		must(t, exec.Command("install", "-m", "755", program, top).Run())
+		must(t, exec.Command(testkit.Program(t, "install"), "-m", "755", program, top).Run())
 		program, user.Credential = filepath.Join(top, "davit"), &syscall.Credential{Uid: 65534, Gid: 65534}
 	}
 	sandbox := func(status int, args ...string) testkit.Result {
