@@ -16,10 +16,6 @@ import (
 	"davit.dev/davit/internal/report"
 )
 
-// inputRewrites turn an object as people write it into those that are stored.
-// Each returns nil for an object that it leaves alone.
-var inputRewrites []func(*manifest.Object) []*manifest.Object
-
 // inputFlags says how a command reads its PATH arguments.
 type inputFlags struct {
 	kind        string
@@ -65,19 +61,7 @@ func (f *inputFlags) options(cmd *cobra.Command, paths []string) (manifest.Optio
 	options.Exclude = func(path string) bool {
 		return slices.ContainsFunc(all, func(settings *config.File) bool { return settings.Excludes(path) })
 	}
-	if inputRewrites != nil {
-		options.Rewrite = rewriteInput
-	}
 	return options, nil
-}
-
-func rewriteInput(object *manifest.Object) []*manifest.Object {
-	for _, rewrite := range inputRewrites {
-		if objects := rewrite(object); objects != nil {
-			return objects
-		}
-	}
-	return []*manifest.Object{object}
 }
 
 func (f *inputFlags) settingsOf(path string) (*config.File, error) {

@@ -27,8 +27,6 @@ type Options struct {
 	Stdin io.Reader
 	// Exclude reports whether a file or directory is left out.
 	Exclude func(path string) bool
-	// Rewrite replaces each object with those that it returns. It is called concurrently.
-	Rewrite func(*Object) []*Object
 }
 
 func (o Options) alone(paths []string) bool { return len(paths) == 1 && !o.Changed }

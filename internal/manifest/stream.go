@@ -116,17 +116,6 @@ func (s *stream) skip(path, reason string) {
 	s.skipped = append(s.skipped, Skip{path, reason})
 }
 
-func (s *stream) emit(batch Batch) error {
-	if s.options.Rewrite != nil {
-		objects := make([]*Object, 0, len(batch.Objects))
-		for _, object := range batch.Objects {
-			objects = append(objects, s.options.Rewrite(object)...)
-		}
-		batch.Objects = objects
-	}
-	return s.visit(batch)
-}
-
 func (s *stream) read(ctx context.Context, order int64, u unit) error {
 	if u.build != nil {
 		batch, err := u.build.build(ctx, s.options)
@@ -134,7 +123,7 @@ func (s *stream) read(ctx context.Context, order int64, u unit) error {
 			return err
 		}
 		batch.Root, batch.Order = u.path, order
-		return s.emit(batch)
+		return s.visit(batch)
 	}
 	file := File{Path: u.path, Named: u.named, Kind: s.options.Kind, APIVersion: s.apiVersion, programs: s.programs}
 	file.alone = u.named && s.alone || u.path == "-"
@@ -146,7 +135,7 @@ func (s *stream) read(ctx context.Context, order int64, u unit) error {
 		} else if err != nil {
 			return err
 		}
-		return s.emit(Batch{Order: order, Objects: objects, Findings: findings})
+		return s.visit(Batch{Order: order, Objects: objects, Findings: findings})
 	}
 	var data []byte
 	var err error
@@ -157,7 +146,7 @@ func (s *stream) read(ctx context.Context, order int64, u unit) error {
 		data, err = readFile(u.path)
 	}
 	if errors.Is(err, errTooLarge) {
-		return s.emit(Batch{Order: order, Findings: []diag.Finding{fileError(file.Path, "limit", err.Error(), "split it, or exclude it in .davit.yaml")}})
+		return s.visit(Batch{Order: order, Findings: []diag.Finding{fileError(file.Path, "limit", err.Error(), "split it, or exclude it in .davit.yaml")}})
 	} else if err != nil {
 		return err
 	}
@@ -171,7 +160,7 @@ func (s *stream) readText(ctx context.Context, order int64, text *fileText) erro
 			return nil
 		}
 		hasContent.Store(true)
-		return s.emit(batch)
+		return s.visit(batch)
 	}
 	readPart := func(_ context.Context, i int, docs []document.Document) error {
 		batch := Batch{Order: order + int64(i), Objects: make([]*Object, 0, len(docs))}
