@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/controlplane"
+	"davit.dev/davit/internal/diag"
 )
 
 func init() { register(newSandboxCommand) }
@@ -121,6 +122,6 @@ func sandboxCommand(verb, name string) string {
 }
 
 func printExport(cmd *cobra.Command, kubeconfig string) error {
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "export KUBECONFIG='%s'\n", strings.ReplaceAll(kubeconfig, "'", `'\''`))
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "export KUBECONFIG=%s\n", diag.ShellQuote(kubeconfig))
 	return err
 }

@@ -28,3 +28,6 @@ func obeyed(r rune) bool {
 	return r == unicode.ReplacementChar || unicode.Is(unicode.Bidi_Control, r) ||
 		unicode.IsControl(r) && r != '\n' && r != '\t'
 }
+
+// ShellQuote makes text one word that a POSIX shell takes literally.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

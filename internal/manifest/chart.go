@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"davit.dev/davit/internal/diag"
 )
 
 func isChart(dir string) bool { return exists(dir, "Chart.yaml") }
@@ -29,7 +31,7 @@ func templatesOf(dir string) string {
 
 func helmAdvice(chart string) string {
 	if strings.ContainsAny(chart, " \t\n'\"$`\\;&|<>()*?[]{}~#!") {
-		chart = "'" + strings.ReplaceAll(chart, "'", `'\''`) + "'"
+		chart = diag.ShellQuote(chart)
 	}
 	return fmt.Sprintf("render it first:\n  helm template %s | davit check -", chart)
 }

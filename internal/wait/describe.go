@@ -13,6 +13,7 @@ import (
 
 	"davit.dev/davit/api/orchestration"
 	"davit.dev/davit/api/runtime"
+	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/readiness"
 )
 
@@ -92,7 +93,7 @@ func (l *look) help() string {
 		for i, arg := range args {
 			// The names of some kinds, such as Roles, may hold anything.
 			if strings.Trim(arg, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-.:_") != "" {
-				args[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+				args[i] = diag.ShellQuote(arg)
 			}
 		}
 		return "kubectl " + strings.Join(args, " ")

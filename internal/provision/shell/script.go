@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/topology"
 )
 
@@ -45,9 +46,6 @@ func (s Script) With(vars Vars) Script {
 	return s
 }
 
-// Quote makes any text one word of the shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 // Text is the whole program that runs one of the script's functions.
 func (s Script) Text(function string) string {
 	var text strings.Builder
@@ -60,12 +58,12 @@ func (s Script) Text(function string) string {
 		case []string:
 			value = strings.Join(typed, "\n")
 		}
-		fmt.Fprintf(&text, "%s=%s\n", name, Quote(value))
+		fmt.Fprintf(&text, "%s=%s\n", name, diag.ShellQuote(value))
 	}
 	// The braces keep a script that was cut off on its way from running at all.
 	fmt.Fprintf(&text, "%s\n%s\n{ locked %s", library, s.Body, function)
 	for _, arg := range s.Args {
-		text.WriteString(" " + Quote(arg))
+		text.WriteString(" " + diag.ShellQuote(arg))
 	}
 	text.WriteString("; } </dev/null\n")
 	return text.String()
