@@ -71,6 +71,7 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 	pass, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	hostGeneration := c.hostGeneration(ctx, request.Namespace, spec.Parent.Host)
+	began := time.Now()
 	var report driver.Report
 	if deleting(child) {
 		if report = c.remove(pass, child, job, next.Touched); report.Reason == "" {
@@ -98,6 +99,10 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 		return reconcile.Result{}, err
 	}
 	again := cmp.Or(report.Again, driftInterval)
+	if report.Again == 0 && job.Working && !job.Changed {
+		// Looking for drift must not take a slow parent's processor from its work.
+		again = min(max(again, 30*time.Since(began)), maxDriftInterval)
+	}
 	mem.status, mem.due = next, time.Now().Add(again)
 	return reconcile.Result{RequeueAfter: again}, nil
 }

@@ -18,9 +18,10 @@ import (
 
 // How long until the next look.
 const (
-	soon          = 200 * time.Millisecond
-	retryInterval = 2 * time.Second
-	driftInterval = 15 * time.Second
+	soon             = 200 * time.Millisecond
+	retryInterval    = 2 * time.Second
+	driftInterval    = 15 * time.Second
+	maxDriftInterval = 5 * time.Minute
 )
 
 const maxMessageBytes = 16 << 10

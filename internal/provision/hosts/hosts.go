@@ -171,7 +171,7 @@ func (p *Pool) connect(ctx context.Context, host Host, deployment string, vms []
 		return nil, err
 	}
 	return shell.Connect(ctx, parent, shell.Login{
-		Name: vm.Name, Address: netip.AddrPortFrom(vm.Address, 22).String(), User: "root",
+		Name: vm.Name, Address: netip.AddrPortFrom(vm.Address, 22).String(), User: "root", Depth: len(vms),
 		Key: Signer(keys.Login()), HostKey: Signer(keys.HostKey(vm.Name)).PublicKey(),
 	})
 }

@@ -26,6 +26,17 @@ type Login struct {
 	Name, Address, User string
 	Key                 ssh.Signer
 	HostKey             ssh.PublicKey
+	// Depth is 0 for a host, 1 for its VM, and so on.
+	Depth int
+}
+
+// Patience stretches a time limit for a machine at some depth. A VM in a VM may be emulated by an
+// emulated processor, which is tens of times slower again. Its parents keep their own limits.
+func Patience(limit time.Duration, depth int) time.Duration {
+	if depth > 1 {
+		return 12 * limit
+	}
+	return limit
 }
 
 // Remote is a machine behind an SSH connection.
@@ -38,7 +49,7 @@ type Remote struct {
 
 // Connect logs in to a machine from another.
 func Connect(ctx context.Context, from Machine, login Login) (*Remote, error) {
-	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
+	dialing, cancel := context.WithTimeout(ctx, Patience(dialTimeout, login.Depth))
 	defer cancel()
 	conn, err := from.DialContext(dialing, "tcp", login.Address)
 	if err != nil {
@@ -47,7 +58,7 @@ func Connect(ctx context.Context, from Machine, login Login) (*Remote, error) {
 		}
 		return nil, &UnreachableError{login.Name, err}
 	}
-	greeting, cancel := context.WithTimeout(ctx, answerTimeout)
+	greeting, cancel := context.WithTimeout(ctx, Patience(answerTimeout, login.Depth))
 	defer cancel()
 	defer context.AfterFunc(greeting, func() { _ = conn.Close() })()
 
@@ -69,6 +80,9 @@ func Connect(ctx context.Context, from Machine, login Login) (*Remote, error) {
 	} else if err != nil && strings.Contains(err.Error(), "unable to authenticate") {
 		return nil, Refuse("%s does not accept the key %s for the user %s", login.Name, ssh.FingerprintSHA256(login.Key.PublicKey()), login.User)
 	} else if err != nil {
+		if greeting.Err() != nil {
+			err = errors.New("it accepts a connection, but is too slow to log in to")
+		}
 		return nil, &UnreachableError{login.Name, err}
 	}
 	remote := &Remote{ssh.NewClient(secured, channels, requests), login, make(chan struct{}, maxSessions), make(chan struct{})}
@@ -86,9 +100,9 @@ func (r *Remote) keepAlive() {
 		select {
 		case <-r.closed:
 			return
-		case <-time.After(pingInterval):
+		case <-time.After(Patience(pingInterval, r.login.Depth)):
 		}
-		silence := time.AfterFunc(answerTimeout, func() { _ = r.Close() })
+		silence := time.AfterFunc(Patience(answerTimeout, r.login.Depth), func() { _ = r.Close() })
 		_, _, _ = r.SendRequest("keepalive@openssh.com", true, nil)
 		silence.Stop()
 	}

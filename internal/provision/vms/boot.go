@@ -33,9 +33,11 @@ func awaitGuest(ctx context.Context, job *driver.Job, script shell.Script, kvm b
 		facts["accelerator"], how = "emulation", "emulated, as "+job.Parent.Machine()+" has no KVM"
 	}
 
-	// Knocking here, and not once a pass, spares a round of libvirt calls between knocks.
+	// Knocking here, and not once a pass, spares a round of libvirt calls between knocks. Both take
+	// processor time from a parent that is busy with the boot, so they slow down as it drags on.
+	booting := time.Since(memory.Started)
 	var err error
-	for until := time.Now().Add(consoleInterval); ; time.Sleep(200 * time.Millisecond) {
+	for until := time.Now().Add(min(consoleInterval+booting/2, time.Minute)); ; time.Sleep(min(200*time.Millisecond+booting/100, 5*time.Second)) {
 		var guest shell.Machine
 		if guest, err = job.Pool.Machine(ctx, job.Host, job.Deployment, route); err == nil && job.Working {
 			// A new login is answer enough, but an old connection may be dead.
@@ -58,7 +60,7 @@ func awaitGuest(ctx context.Context, job *driver.Job, script shell.Script, kvm b
 	switch {
 	case memory.Crashes >= 2:
 		report.Reason, report.Message, shown = driver.Stalled, "the guest does not boot: it keeps stopping before it answers", memory.Cause
-	case strings.Contains(shown, "Kernel panic") || strings.Contains(shown, "No bootable device") || time.Since(memory.Started) > bootTimeout:
+	case strings.Contains(shown, "Kernel panic") || strings.Contains(shown, "No bootable device") || booting > shell.Patience(bootTimeout, len(route)):
 		report.Reason, report.Message, report.Again = driver.Stalled, "the guest does not boot: "+err.Error(), 0
 	}
 	if shown != "" && (report.Reason == driver.Stalled || time.Since(memory.Started) > time.Minute) {
