@@ -14,8 +14,6 @@ import (
 	"davit.dev/davit/internal/release"
 )
 
-func init() { register(newApplyCommand) }
-
 func newApplyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply PATH...",

@@ -19,8 +19,6 @@ import (
 	"davit.dev/davit/internal/report"
 )
 
-func init() { register(newCheckCommand) }
-
 type checkFlags struct {
 	input                             *inputFlags
 	target                            *cluster.Target

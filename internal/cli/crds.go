@@ -17,8 +17,6 @@ import (
 	"davit.dev/davit/internal/manifest"
 )
 
-func init() { register(newCRDsCommand) }
-
 func newCRDsCommand() *cobra.Command {
 	pull := &cobra.Command{
 		Use:   "pull DIR",

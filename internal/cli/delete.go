@@ -9,8 +9,6 @@ import (
 	"davit.dev/davit/internal/release"
 )
 
-func init() { register(newDeleteCommand) }
-
 func newDeleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete --name RELEASE",

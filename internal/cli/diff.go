@@ -9,8 +9,6 @@ import (
 	"davit.dev/davit/internal/deploy"
 )
 
-func init() { register(newDiffCommand) }
-
 func newDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff PATH...",

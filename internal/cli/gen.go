@@ -17,19 +17,6 @@ import (
 	"davit.dev/davit/internal/schema"
 )
 
-func init() {
-	register(newGenCommand)
-	registerGen(newGenPklCommand)
-	registerGen(newGenNickelCommand)
-	registerGen(newGenGoCommand)
-	registerGen(newGenJSONSchemaCommand)
-}
-
-var genTargets []func() *cobra.Command
-
-// registerGen adds a subcommand to gen.
-func registerGen(constructor func() *cobra.Command) { genTargets = append(genTargets, constructor) }
-
 func newGenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gen",
@@ -40,9 +27,10 @@ func newGenCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	for _, constructor := range genTargets {
-		cmd.AddCommand(constructor())
-	}
+	cmd.AddCommand(
+		newGenPklCommand(), newGenNickelCommand(), newGenGoCommand(),
+		newGenJSONSchemaCommand(), newGenCRDCommand(), newGenTerraformCommand(),
+	)
 	return cmd
 }
 

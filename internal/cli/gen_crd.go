@@ -16,8 +16,6 @@ import (
 	"davit.dev/davit/internal/schema/xproto"
 )
 
-func init() { registerGen(newGenCRDCommand) }
-
 func newGenCRDCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "crd PATH... --out DIR",

@@ -13,8 +13,6 @@ import (
 	"davit.dev/davit/internal/report"
 )
 
-func init() { registerGen(newGenTerraformCommand) }
-
 type genTerraformFlags struct {
 	input        *inputFlags
 	out          string

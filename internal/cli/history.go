@@ -11,8 +11,6 @@ import (
 	"davit.dev/davit/internal/release"
 )
 
-func init() { register(newHistoryCommand) }
-
 func newHistoryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "history --name RELEASE",

@@ -11,8 +11,6 @@ import (
 	"davit.dev/davit/internal/release"
 )
 
-func init() { register(newListCommand) }
-
 func newListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",

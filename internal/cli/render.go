@@ -8,8 +8,6 @@ import (
 	"davit.dev/davit/internal/manifest"
 )
 
-func init() { register(newRenderCommand) }
-
 func newRenderCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render PATH...",

@@ -12,8 +12,6 @@ import (
 	"davit.dev/davit/internal/release"
 )
 
-func init() { register(newRollbackCommand) }
-
 func newRollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback --name RELEASE",

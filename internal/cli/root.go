@@ -15,10 +15,6 @@ import (
 	"davit.dev/davit/internal/diag"
 )
 
-var commands []func() *cobra.Command
-
-func register(constructor func() *cobra.Command) { commands = append(commands, constructor) }
-
 // Main runs the command line and returns the exit status.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -49,8 +45,11 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	for _, constructor := range commands {
-		root.AddCommand(constructor())
-	}
+	root.AddCommand(
+		newCheckCommand(), newRenderCommand(), newCRDsCommand(), newGenCommand(),
+		newApplyCommand(), newDiffCommand(), newListCommand(), newStatusCommand(),
+		newHistoryCommand(), newRollbackCommand(), newDeleteCommand(),
+		newSandboxCommand(), newServeCommand(), newSSHCommand(), newVersionCommand(),
+	)
 	return root
 }

@@ -11,8 +11,6 @@ import (
 	"davit.dev/davit/internal/diag"
 )
 
-func init() { register(newSandboxCommand) }
-
 func newSandboxCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sandbox up|env|down",

@@ -15,8 +15,6 @@ import (
 	"davit.dev/davit/internal/serve"
 )
 
-func init() { register(newServeCommand) }
-
 func newServeCommand() *cobra.Command {
 	var (
 		options                       serve.Options

@@ -12,8 +12,6 @@ import (
 	"davit.dev/davit/internal/provision/shell"
 )
 
-func init() { register(newSSHCommand) }
-
 func newSSHCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ssh [DEPLOYMENT/]NAME [-- COMMAND...]",

@@ -19,8 +19,6 @@ import (
 	"davit.dev/davit/internal/wait"
 )
 
-func init() { register(newStatusCommand) }
-
 type statusFlags struct {
 	*deployFlags
 	offline, watch bool

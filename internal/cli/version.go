@@ -14,8 +14,6 @@ import (
 // version is set by the linker in a release archive.
 var version string
 
-func init() { register(newVersionCommand) }
-
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
