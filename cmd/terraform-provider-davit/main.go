@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"davit.dev/davit/internal/gen/terraform"
+	_ "davit.dev/davit/internal/headroom"
 	"davit.dev/davit/internal/tfprovider"
 )
 

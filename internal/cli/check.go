@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/check"
-	"davit.dev/davit/internal/cli/headroom"
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/headroom"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/report"
 )

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -41,6 +42,9 @@ func newRootCommand() *cobra.Command {
   davit apply --name shop manifests/`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+	}
+	if filepath.Base(os.Args[0]) == "kubectl-davit" {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl davit"}
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())

@@ -9,11 +9,14 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // A control plane holds a lock on its directory for as long as it lives, so a
 // directory that can be locked has no owner, however that owner ended.
 var errLocked = errors.New("in use")
+
+const lockInterval = 10 * time.Millisecond
 
 func lockDirectory(dir string) (*os.File, error) {
 	lock, err := os.Open(dir)

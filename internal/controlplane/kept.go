@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"syscall"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 var (
@@ -80,10 +82,9 @@ func Down(ctx context.Context, name string) error {
 		if _, err := stop.Write([]byte{0}); err != nil {
 			return false, nil
 		}
-		for errors.Is(tryLock(lock), errLocked) {
-			if err := pause(ctx); err != nil {
-				return false, err
-			}
+		ended := func(context.Context) (bool, error) { return !errors.Is(tryLock(lock), errLocked), nil }
+		if err := wait.PollUntilContextCancel(ctx, lockInterval, true, ended); err != nil {
+			return false, err
 		}
 		return true, removeIfSame(lock)
 	})
@@ -93,22 +94,19 @@ func Down(ctx context.Context, name string) error {
 func whileRunning(ctx context.Context, name, dir string, try func() (done bool, err error)) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, answerLimit, fmt.Errorf("sandbox %q does not answer: see %s", name, filepath.Join(dir, LogFile)))
 	defer cancel()
-	for {
+	err := wait.PollUntilContextCancel(ctx, lockInterval, true, func(context.Context) (bool, error) {
 		sweep(filepath.Dir(dir))
-		err := checkPrivate(dir)
-		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("sandbox %q is %w", name, ErrNotRunning)
+		if err := checkPrivate(dir); errors.Is(err, fs.ErrNotExist) {
+			return false, fmt.Errorf("sandbox %q is %w", name, ErrNotRunning)
+		} else if err != nil {
+			return false, err
 		}
-		if err != nil {
-			return err
-		}
-		if done, err := try(); done || err != nil {
-			return err
-		}
-		if pause(ctx) != nil {
-			return context.Cause(ctx)
-		}
+		return try()
+	})
+	if wait.Interrupted(err) {
+		return context.Cause(ctx)
 	}
+	return err
 }
 
 func keptDir(name string) (string, error) {

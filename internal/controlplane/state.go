@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -29,7 +31,13 @@ func claimState(path string) (*os.File, error) {
 	// The control plane of a server that was just killed takes a moment to stop.
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	lock, err := awaitLock(ctx, dir)
+	var lock *os.File
+	err = wait.PollUntilContextCancel(ctx, lockInterval, true, func(context.Context) (locked bool, err error) {
+		if lock, err = lockDirectory(dir); errors.Is(err, errLocked) {
+			return false, nil
+		}
+		return true, err
+	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("state directory %s is in use by another davit", path)
 	}
@@ -41,27 +49,6 @@ func claimState(path string) (*os.File, error) {
 		return nil, fmt.Errorf("state directory %s: %w", path, err)
 	}
 	return lock, nil
-}
-
-func awaitLock(ctx context.Context, dir string) (*os.File, error) {
-	for {
-		lock, err := lockDirectory(dir)
-		if !errors.Is(err, errLocked) {
-			return lock, err
-		}
-		if err := pause(ctx); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(10 * time.Millisecond):
-		return nil
-	}
 }
 
 // checkFormat accepts a directory in our format, and marks an empty one as such.

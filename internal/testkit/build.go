@@ -20,9 +20,13 @@ func Davit(t testing.TB) string {
 }
 
 // Build returns the path of cmd/NAME, built into bin/. Test packages share the
-// result, since linking Kubernetes takes seconds.
+// result, since linking Kubernetes takes seconds. DAVIT_TEST_BIN names a
+// directory of programs that were built some other way, to test instead.
 func Build(t testing.TB, name string) string {
 	t.Helper()
+	if dir := os.Getenv("DAVIT_TEST_BIN"); dir != "" {
+		return filepath.Join(dir, name)
+	}
 	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name) }))
 	path, err := once.(func() (string, error))()
 	if err != nil {

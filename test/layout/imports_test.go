@@ -16,7 +16,7 @@ import (
 // layers is the list in docs/architecture.md. A package imports only those before it.
 var layers = []string{
 	"api", "deploy",
-	"internal/diag", "internal/document", "internal/secret", "internal/config", "internal/manifest", "internal/report", "internal/lint",
+	"internal/headroom", "internal/diag", "internal/document", "internal/secret", "internal/config", "internal/manifest", "internal/report", "internal/lint",
 	"internal/schema", "internal/topology", "internal/rules", "internal/readiness", "internal/check", "internal/gen", "internal/tfprovider",
 	"cmd/terraform-provider-davit",
 	"internal/cluster", "internal/wait", "internal/release", "internal/deploy",

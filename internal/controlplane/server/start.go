@@ -14,6 +14,7 @@ import (
 
 	"davit.dev/davit/internal/controlplane"
 	"davit.dev/davit/internal/controlplane/simulate"
+	"davit.dev/davit/internal/headroom"
 	"davit.dev/davit/internal/serve"
 )
 
@@ -23,6 +24,7 @@ const startLimit = 5 * time.Minute
 // Its parts run on, and call end if they fail.
 func start(ctx context.Context, spec controlplane.Spec, end func(error)) error {
 	// Starting builds a large heap that stays, so collecting it often is wasted work.
+	headroom.Resume()
 	defer debug.SetGCPercent(debug.SetGCPercent(200))
 	defer time.AfterFunc(startLimit, func() { end(fmt.Errorf("it was not ready after %s", startLimit)) }).Stop()
 
