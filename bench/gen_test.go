@@ -2,54 +2,40 @@ package bench
 
 import (
 	"fmt"
-	"os/exec"
+	"maps"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
+	"strings"
 	"testing"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/testkit"
 )
 
-// BenchmarkGen runs each target of `davit gen` beside `cue get crd`, if cue is
-// on PATH. cue takes one group at a time, so it runs once for each, two at a time.
+// BenchmarkGen turns one CRD, an operator's CRDs and a whole catalogue into types.
 func BenchmarkGen(b *testing.B) {
-	for _, load := range []struct{ name, path string }{
-		{"one", "seeds/flux/crd-v1alpha2.yaml"}, {"operator", "operators/cert-manager/crds"}, {"wide", "crds-wide"},
-	} {
-		b.Run(load.name, func(b *testing.B) {
-			path, davit := testkit.Shared(b, "corpus", load.path), testkit.Davit(b)
-			var peer [][]string
-			if cue, err := exec.LookPath("cue"); err == nil {
-				for group, files := range genFilesByGroup(b, path) {
-					peer = append(peer, append([]string{cue, "get", "crd", "--group", group}, files...))
+	for _, input := range []struct {
+		size, path string
+		runs       int
+	}{{"small", "seeds/flux/crd-v1alpha2.yaml", 15}, {"usual", "operators/cert-manager/crds", 5}, {"catalogue", "crds-wide", 1}} {
+		path := testkit.Shared(b, "corpus", input.path)
+		groups := filesByGroup(b, path)
+		files := slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(groups))...))))
+		for _, target := range []string{"pkl", "nickel", "go", "jsonschema"} {
+			b.Run(target+"/"+input.size, func(b *testing.B) {
+				peers := cue(groups)
+				if target == "jsonschema" {
+					peers = append(peers, lenient(peer(append([]string{"flux-schema", "extract", "crd", "-d", "."}, files...)...))...)
 				}
-			}
-			for b.Loop() {
-				cueWall, cueCPU := genMeasure(b, peer)
-				b.ReportMetric(cueWall*1000, "cue-ms")
-				for _, target := range []string{"pkl", "nickel", "go", "jsonschema"} {
-					wall, cpu := genMeasure(b, [][]string{{davit, "gen", target, path, "--out", "."}})
-					b.ReportMetric(wall*1000, target+"-ms")
-					if peer != nil {
-						b.ReportMetric(cueWall/wall, target+"-x-cue")
-						b.ReportMetric(cueCPU/cpu, target+"-x-cpu-cue")
-					}
-				}
-			}
-		})
+				race(b, input.runs, davit(b, "gen", target, path, "--out", "."), peers)
+			})
+		}
 	}
 }
 
-func genFilesByGroup(b *testing.B, path string) map[string][]string {
+func filesByGroup(b *testing.B, path string) map[string][]string {
 	input, err := manifest.Load(b.Context(), []string{path}, manifest.Options{})
-	if err != nil {
-		b.Fatal(err)
-	}
+	must(b, err)
 	files := map[string][]string{}
 	for _, crd := range input.Objects() {
 		spec, _ := crd.Content["spec"].(map[string]any)
@@ -60,37 +46,46 @@ func genFilesByGroup(b *testing.B, path string) map[string][]string {
 	return files
 }
 
-// genMeasure runs commands two at a time, each in an empty directory, and returns the median seconds of three rounds.
-func genMeasure(b *testing.B, commands [][]string) (wall, cpu float64) {
-	var walls, cpus []float64
-	for range 3 {
-		var runs errgroup.Group
-		var used atomic.Int64
-		runs.SetLimit(2)
-		dirs := make([]string, len(commands))
-		for i := range dirs {
-			dirs[i] = b.TempDir()
-		}
-		start := time.Now()
-		for i, args := range commands {
-			runs.Go(func() error {
-				cmd := exec.Command(args[0], args[1:]...)
-				cmd.Dir = dirs[i]
-				output, err := cmd.CombinedOutput()
-				// cue cannot read every CRD.
-				if err != nil && (cmd.ProcessState == nil || filepath.Base(args[0]) != "cue") {
-					return fmt.Errorf("%w: %s", err, output)
-				}
-				used.Add(int64(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()))
-				return nil
-			})
-		}
-		if err := runs.Wait(); err != nil {
-			b.Fatal(err)
-		}
-		walls, cpus = append(walls, time.Since(start).Seconds()), append(cpus, time.Duration(used.Load()).Seconds())
+// cue takes one API group at a time, so it runs once for each, two at a time. It cannot read every CRD.
+func cue(files map[string][]string) []contender {
+	var lines []string
+	for group := range files {
+		lines = append(lines, group+" "+strings.Join(files[group], " "))
 	}
-	slices.Sort(walls)
-	slices.Sort(cpus)
-	return walls[1], cpus[1]
+	command := []string{"cue", "get", "crd", "--group"}
+	if len(lines) == 1 || !installed("cue") {
+		return peer(append(command, strings.Fields(lines[0])...)...)
+	}
+	const each = `printf '%s\n' "$@" | xargs -P2 -L1 sh -c 'mkdir "$0"; cd "$0"; cue get crd --group "$0" "$@" || :'`
+	return []contender{{name: "cue", command: script(each, lines...)}}
+}
+
+func BenchmarkGenTerraform(b *testing.B) {
+	for _, size := range appSizes {
+		b.Run(size.name, func(b *testing.B) {
+			dir := writeYAML(b, b.TempDir(), size.units)
+			// It has to read and judge its input, as check does.
+			race(b, size.runs, davit(b, "gen", "terraform", dir, "--out", "."), floor(testkit.Davit(b), "check", dir))
+		})
+	}
+}
+
+func BenchmarkGenCRD(b *testing.B) {
+	const model = `message Link%d (XOSBase) {
+    required string name = 1 [max_length = 200, unique = True, help_text = "What operators call it"];
+    optional int32 vlan = 2 [min_value = 1, max_value = 4094];
+    optional string mode = 3 [choices = "(('up', 'Up'), ('down', 'Down'))", default = "up"];
+    optional bool enabled = 4 [default = True];
+}
+`
+	for _, size := range sizes(1, 30) {
+		b.Run(size.name, func(b *testing.B) {
+			text := "option app_label = \"links\";\nmessage XOSBase {}\n"
+			for i := range size.units {
+				text += fmt.Sprintf(model, i)
+			}
+			path := write(b, filepath.Join(b.TempDir(), "links.xproto"), text)
+			race(b, size.runs, davit(b, "gen", "crd", path, "--out", "."), start(b))
+		})
+	}
 }

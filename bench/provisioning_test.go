@@ -2,31 +2,20 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"davit.dev/davit/internal/testkit"
 )
 
-func BenchmarkProvisioningCheck(b *testing.B) {
-	for _, deployments := range []int{1, 100} {
-		b.Run(fmt.Sprint(deployments*100, "-containers"), func(b *testing.B) {
+// BenchmarkCheckProvisioning checks deployments of 100 containers. Applying them is timed in test/provision, which has the hosts.
+func BenchmarkCheckProvisioning(b *testing.B) {
+	for _, size := range sizes(1, 10) {
+		b.Run(size.name, func(b *testing.B) {
 			dir := b.TempDir()
-			for number := range deployments {
-				if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(number, ".yaml")), []byte(provisioningDeployment(number)), 0o600); err != nil {
-					b.Fatal(err)
-				}
+			for number := range size.units {
+				write(b, filepath.Join(dir, fmt.Sprint(number, ".yaml")), provisioningDeployment(number))
 			}
-			testkit.Davit(b)
-			for b.Loop() {
-				cmd := testkit.Command(b, "check", dir)
-				if result := testkit.Finish(b, cmd); result.Status != 0 || !strings.Contains(result.Output(), fmt.Sprint(deployments, " valid")) {
-					b.Fatal(result.Output())
-				}
-				b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
-			}
+			race(b, size.runs, davit(b, "check", dir))
 		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,24 +23,17 @@ import (
 	"davit.dev/davit/internal/testkit"
 )
 
-func xosMust(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
 // xosServe starts the test bed without a node, and a server whose default namespace has its grant.
 func xosServe(b *testing.B, args ...string) (testkit.Testbed, *cluster.Client, *testkit.Daemon) {
 	bed := testkit.StartTestbed(b, "--no-node")
 	client, err := cluster.Connect(b.Context(), cluster.Target{Kubeconfig: bed.Kubeconfig})
-	xosMust(b, err)
+	must(b, err)
 	_, err = client.Typed.RbacV1().ClusterRoleBindings().Create(b.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "bench"},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "davit-sync"},
 		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "default", Name: "davit-sync"}},
 	}, metav1.CreateOptions{})
-	xosMust(b, err)
+	must(b, err)
 	server := testkit.StartServe(b, append(args, "--kubeconfig", bed.Kubeconfig)...)
 	server.Await(b, `"msg":"leading"`)
 	return bed, client, server
@@ -80,14 +72,15 @@ spec: {selector: {app: NAME}, ports: [{port: 80}]}
 }
 
 // BenchmarkXOSResourceInstances times records from the first one's creation until all are Ready. The
-// peer is XOS's own method, one kubectl apply for each record, on at most 25 of them.
+// peer is XOS's own method, one kubectl apply for each record, timed on at most 25 of them.
 func BenchmarkXOSResourceInstances(b *testing.B) {
-	for _, count := range []int{10, 100, 1000} {
-		b.Run(strconv.Itoa(count), func(b *testing.B) {
+	for _, size := range sizes(10, 100) {
+		b.Run(size.name, func(b *testing.B) {
+			count := size.units
 			bed, client, server := xosServe(b)
 			const kind = "KubernetesResourceInstance"
 			watcher, err := client.Dynamic.Resource(xosResource(kind)).Watch(b.Context(), metav1.ListOptions{ResourceVersion: "0"})
-			xosMust(b, err)
+			must(b, err)
 			defer watcher.Stop()
 
 			b.ResetTimer()
@@ -114,19 +107,19 @@ func BenchmarkXOSResourceInstances(b *testing.B) {
 				}
 			}
 			b.StopTimer()
-			xosMust(b, creating.Wait())
+			must(b, creating.Wait())
 			server.Stop(syscall.SIGTERM)
-			usage := server.ProcessState.SysUsage().(*syscall.Rusage)
-			b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MB")
-			b.ReportMetric((server.ProcessState.UserTime() + server.ProcessState.SystemTime()).Seconds(), "cpu-s")
 
-			sample, began := min(count, 25), time.Now()
+			sample, cache, began := min(count, 25), b.TempDir(), time.Now()
 			for i := range sample {
-				kubectl := exec.Command(testkit.Program(b, "kubectl"), "--kubeconfig", bed.Kubeconfig, "apply", "-f", "-")
+				kubectl := exec.Command(testkit.Program(b, "kubectl"), "--kubeconfig", bed.Kubeconfig, "--cache-dir", cache, "apply", "-f", "-")
 				kubectl.Stdin = strings.NewReader(xosDefinition(fmt.Sprint("peer-", i)))
-				xosMust(b, kubectl.Run())
+				must(b, kubectl.Run())
 			}
-			b.ReportMetric(time.Since(began).Seconds()/float64(sample)/(b.Elapsed().Seconds()/float64(count)), "x-kubectl")
+			costs{
+				"davit":   {{b.Elapsed().Seconds(), peakMegabytes(server.Cmd)}},
+				"kubectl": {{seconds: time.Since(began).Seconds() * float64(count) / float64(sample)}},
+			}.report(b)
 		})
 	}
 }
@@ -136,9 +129,9 @@ func BenchmarkXOSPodEvents(b *testing.B) {
 	const pods, changes = 250, 1000
 	broker := testkit.StartKafka(b)
 	_, client, _ := xosServe(b, "--kafka-brokers", broker.Address)
-	xosMust(b, xosCreate(b, client, "KubernetesService", "cluster", map[string]any{"namespaces": []any{"default"}}))
+	must(b, xosCreate(b, client, "KubernetesService", "cluster", map[string]any{"namespaces": []any{"default"}}))
 	consumer, err := kgo.NewClient(kgo.SeedBrokers(broker.Address), kgo.ConsumeTopics("xos.kubernetes.pod-details"), kgo.MetadataMinAge(100*time.Millisecond), kgo.AllowAutoTopicCreation())
-	xosMust(b, err)
+	must(b, err)
 	defer consumer.Close()
 
 	api := client.Typed.CoreV1().Pods("default")
@@ -155,8 +148,8 @@ func BenchmarkXOSPodEvents(b *testing.B) {
 		return err
 	}
 	// The first event waits for the topic to be made.
-	xosMust(b, change("first", 0))
-	xosMust(b, consumer.PollFetches(b.Context()).Err())
+	must(b, change("first", 0))
+	must(b, consumer.PollFetches(b.Context()).Err())
 
 	b.ResetTimer()
 	var asked [changes]time.Time
@@ -175,12 +168,12 @@ func BenchmarkXOSPodEvents(b *testing.B) {
 	for count := 0; count < changes; {
 		for _, record := range consumer.PollFetches(b.Context()).Records() {
 			var event struct{ Name string }
-			xosMust(b, json.Unmarshal(record.Value, &event))
+			must(b, json.Unmarshal(record.Value, &event))
 			arrived[event.Name], count = append(arrived[event.Name], time.Now()), count+1
 		}
 	}
 	b.StopTimer()
-	xosMust(b, changing.Wait())
+	must(b, changing.Wait())
 	var delays []time.Duration
 	for i, at := range asked {
 		delays = append(delays, arrived[fmt.Sprint("pod-", i%pods)][i/pods].Sub(at))

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"davit.dev/davit/internal/diag"
 )
@@ -34,12 +35,15 @@ func Main() int {
 }
 
 func newRootCommand() *cobra.Command {
+	// Cobra would adopt the global flags that Kubernetes' packages declare for their own programs.
+	pflag.CommandLine = pflag.NewFlagSet("", pflag.ContinueOnError)
 	root := &cobra.Command{
 		Use:   "davit",
 		Short: "Typed Kubernetes deployments: know before you apply, and see why while you wait",
 		Example: `  davit check manifests/
   davit apply --sandbox manifests/
   davit apply --name shop manifests/`,
+		Version:       ownVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -14,6 +14,13 @@ import (
 // version is set by the linker in a release archive.
 var version string
 
+func ownVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
@@ -21,12 +28,8 @@ func newVersionCommand() *cobra.Command {
 		Example: "  davit version",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			own := version
-			if info, ok := debug.ReadBuildInfo(); ok && own == "" {
-				own = info.Main.Version
-			}
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "davit %s\nKubernetes %s, able to act as %s\n%s %s/%s\n",
-				own, controlplane.LinkedVersion, strings.Join(controlplane.Versions(), ", "), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+				ownVersion(), controlplane.LinkedVersion, strings.Join(controlplane.Versions(), ", "), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

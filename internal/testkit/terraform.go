@@ -12,7 +12,13 @@ import (
 // davit's provider from a local mirror, and contact nothing.
 func TerraformEnv(t testing.TB) []string {
 	t.Helper()
-	provider, mirror := Build(t, "terraform-provider-davit"), t.TempDir()
+	return ProviderEnv(t, Build(t, "terraform-provider-davit"))
+}
+
+// ProviderEnv is TerraformEnv for a given build of the provider.
+func ProviderEnv(t testing.TB, provider string) []string {
+	t.Helper()
+	mirror := t.TempDir()
 	dir := filepath.Join(mirror, "davit.dev", "davit", "davit", "0.1.0", runtime.GOOS+"_"+runtime.GOARCH)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		t.Fatal(err)
