@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
@@ -9,7 +8,6 @@ import (
 
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/deploy"
-	"davit.dev/davit/internal/lint"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/release"
 )
@@ -80,12 +78,7 @@ func deploymentOf(cmd *cobra.Command, input *inputFlags, flags *deployFlags, pat
 }
 
 func newDeployment(cmd *cobra.Command, input *inputFlags, flags *deployFlags, client *cluster.Client, objects []*manifest.Object, source string) deployment {
-	distinct, _ := lint.Unique(objects, client.Namespace) // the plan refuses repeats that differ
-	return deployment{
-		cmd: cmd, flags: flags, client: client, settings: input.settings, source: source, skipped: input.skipped,
-		warnings: lint.Check(distinct, client.Namespace),
-		bundle:   func(context.Context, *release.Release) ([]*manifest.Object, int, error) { return objects, 0, nil },
-	}
+	return deployment{cmd: cmd, flags: flags, client: client, objects: objects, settings: input.settings, source: source, skipped: input.skipped}
 }
 
 // rollBackAfter returns the failure that it follows, whatever becomes of the rollback.
@@ -101,7 +94,7 @@ func (d deployment) rollBackAfter(failed deploy.Result, failure error) error {
 	}
 	remark(d.cmd, fmt.Sprintf("rolling back to revision %d", record.LastGood()))
 	// What it deletes is only what the failed revision added.
-	d.bundle, d.source, d.warnings, d.flags.yes = revisionBundle(record.LastGood()), "", nil, true
+	d.objects, d.recall, d.source, d.flags.yes = nil, recallRevision(record.LastGood()), "", true
 	if _, err := d.carryOut(); err != nil {
 		return fmt.Errorf("%w, and so did the rollback: %w", failure, err)
 	}

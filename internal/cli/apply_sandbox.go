@@ -11,8 +11,8 @@ import (
 	"davit.dev/davit/internal/controlplane"
 	"davit.dev/davit/internal/deploy"
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/manifest"
-	"davit.dev/davit/internal/report"
 	"davit.dev/davit/internal/wait"
 )
 
@@ -53,21 +53,16 @@ func rehearse(cmd *cobra.Command, input *inputFlags, flags *deployFlags, paths [
 func furnishSandbox(cmd *cobra.Command, client *cluster.Client, input *inputFlags, objects []*manifest.Object, crdPaths []string) error {
 	var furniture []*manifest.Object
 	if crdPaths = slices.Concat(crdPaths, input.settings.CRDs); len(crdPaths) > 0 {
-		found, err := manifest.Load(cmd.Context(), crdPaths, manifest.Options{})
+		found, err := loadAside(cmd, "--crds", crdPaths, manifest.Options{})
 		if err != nil {
 			return err
-		}
-		if diag.HasErrors(found.Findings) {
-			return errors.Join(report.Text(cmd.ErrOrStderr(), found.Findings), bad(errReported))
 		}
 		groups := map[string]bool{}
 		for _, object := range objects {
 			groups[object.GVK().Group] = true
 		}
 		furniture = slices.DeleteFunc(found.Objects(), func(crd *manifest.Object) bool {
-			spec, _ := crd.Content["spec"].(map[string]any)
-			group, _ := spec["group"].(string)
-			return crd.Kind() != cluster.CRDs.Kind || !groups[group]
+			return crd.Kind() != cluster.CRDs.Kind || !groups[document.Field[string](crd.Content, "spec", "group")]
 		})
 	}
 	if client.Namespace != "default" {

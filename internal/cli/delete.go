@@ -35,7 +35,7 @@ unless --delete-kept is given, in this run or a later one.`,
 			}
 			return nil, 0, nil
 		}
-		_, err = deployment{cmd: cmd, flags: flags, client: client, bundle: nothing, deleting: true}.carryOut()
+		_, err = deployment{cmd: cmd, flags: flags, client: client, recall: nothing, deleting: true}.carryOut()
 		return err
 	}
 	return cmd

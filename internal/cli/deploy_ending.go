@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/deploy"
+	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/ui"
 )
 
@@ -21,7 +22,7 @@ const shownFailures = 10
 type ending struct {
 	cmd      *cobra.Command
 	result   deploy.Result
-	options  deploy.Options
+	noWait   bool
 	took     time.Duration
 	deleting bool
 	view     ui.View
@@ -68,20 +69,29 @@ func (e ending) list(heading string, names []string) {
 
 // describeFailure leaves out the causes if they are on the screen already.
 func describeFailure(f deploy.Failure, explained bool) string {
-	lines := []string{f.Object + " failed"}
+	heading := f.Object + " failed"
 	if f.Waiting {
-		lines[0] = f.Object + " is still waited for"
+		heading = f.Object + " is still waited for"
 	}
-	if !explained {
-		lines[0] += ": " + f.Reason
-		for line := range strings.Lines(f.Details) {
-			lines = append(lines, strings.TrimRight(line, "\n"))
-		}
+	if explained {
+		return explanation(heading, "", f.Position, f.Help)
 	}
-	if f.Position.File != "" {
-		lines = append(lines, "from: "+f.Position.String())
+	return explanation(heading+": "+f.Reason, f.Details, f.Position, f.Help)
+}
+
+// explanation puts under a heading the causes, the source and a command to look further, where there are any.
+func explanation(heading, details string, from diag.Position, help string) string {
+	lines := []string{heading}
+	for line := range strings.Lines(details) {
+		lines = append(lines, strings.TrimSuffix(line, "\n"))
 	}
-	return strings.Join(append(lines, "see:  "+f.Help), "\n    ")
+	if from.File != "" {
+		lines = append(lines, "from: "+from.String())
+	}
+	if help != "" {
+		lines = append(lines, "see:  "+help)
+	}
+	return strings.Join(lines, "\n    ")
 }
 
 func (e ending) success(outcome deploy.Outcome) string {
@@ -103,7 +113,7 @@ func (e ending) success(outcome deploy.Outcome) string {
 	state := "all ready"
 	if e.deleting {
 		state = "done"
-	} else if e.options.NoWait {
+	} else if e.noWait {
 		state = "applied, and not waited for,"
 	}
 	text := fmt.Sprintf("%s; %s in %s", strings.Join(counts, ", "), state, e.took.Round(10*time.Millisecond))
@@ -112,7 +122,7 @@ func (e ending) success(outcome deploy.Outcome) string {
 	} else if record != nil {
 		text = fmt.Sprintf("release %s, revision %d: %s", record.ID, record.Current().Number, text)
 	}
-	if e.options.Wait.Sandbox {
+	if e.result.Sandbox && !e.deleting {
 		text += "\nThis was a rehearsal on a simulated node: no container ran."
 	}
 	return text

@@ -102,7 +102,7 @@ func (f *deployFlags) connect(cmd *cobra.Command) (*cluster.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	line := fmt.Sprintf("cluster %s (%s, Kubernetes %s), namespace %s", client.Context, client.Config.Host, client.Minor(), client.Namespace)
+	line := fmt.Sprintf("cluster %s (%s, Kubernetes %s), namespace %s", client.Context, client.Host(), client.Minor(), client.Namespace)
 	if f.name != "" {
 		line += ", release " + f.name
 	}

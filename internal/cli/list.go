@@ -40,7 +40,9 @@ func newListCommand() *cobra.Command {
 			return err
 		}
 		releases = slices.DeleteFunc(releases, func(r release.Summary) bool {
-			if r.Revision == nil {
+			if r.Unreadable != nil {
+				remark(cmd, fmt.Sprintf("release %s is left out: %v", r.ID, r.Unreadable))
+			} else if r.Revision == nil {
 				remark(cmd, fmt.Sprintf("release %s is deleted but for the objects that were kept; 'davit delete --delete-kept' removes them", r.ID))
 			}
 			return r.Revision == nil

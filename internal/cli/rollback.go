@@ -42,7 +42,7 @@ needs no source files, and runs no Job and no hook.`,
 		if err != nil {
 			return err
 		}
-		d := deployment{cmd: cmd, flags: flags, client: client, settings: settings, bundle: revisionBundle(*to)}
+		d := deployment{cmd: cmd, flags: flags, client: client, settings: settings, recall: recallRevision(*to)}
 		if *dryRun {
 			_, err = d.preview()
 		} else {
@@ -53,8 +53,8 @@ needs no source files, and runs no Job and no hook.`,
 	return cmd
 }
 
-// revisionBundle reads a revision from the record; 0 means the last successful one.
-func revisionBundle(revision int) bundle {
+// recallRevision reads a revision from the record; 0 means the last successful one.
+func recallRevision(revision int) recall {
 	return func(ctx context.Context, record *release.Release) ([]*manifest.Object, int, error) {
 		number := revision
 		if record.Current().Number == 0 {

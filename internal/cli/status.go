@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/config"
+	"davit.dev/davit/internal/deploy"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/readiness"
 	"davit.dev/davit/internal/report"
 	"davit.dev/davit/internal/rules"
-	"davit.dev/davit/internal/secret"
 	"davit.dev/davit/internal/wait"
 )
 
@@ -97,9 +97,7 @@ func (f *statusFlags) run(cmd *cobra.Command, paths []string) error {
 
 func (s objectStatus) settled() bool { return readiness.Status{State: s.State}.Settled() }
 
-func (s objectStatus) String() string {
-	return s.Kind + " " + strings.TrimPrefix(s.Namespace+"/"+s.Name, "/")
-}
+func (s objectStatus) String() string { return diag.ObjectName(s.Kind, s.Namespace, s.Name) }
 
 // ofFiles judges the objects that can be read, even if others cannot.
 func (f *statusFlags) ofFiles(cmd *cobra.Command, paths []string) ([]objectStatus, error) {
@@ -134,7 +132,7 @@ func (f *statusFlags) ofFiles(cmd *cobra.Command, paths []string) ([]objectStatu
 	for i, object := range all {
 		contents[i] = object.Content
 	}
-	judged := readiness.Knowledge{Rules: userRules, Redact: redactorOf(objects)}.JudgeAll(contents)
+	judged := readiness.Knowledge{Rules: userRules, Redact: deploy.Redactor(objects)}.JudgeAll(contents)
 	statuses := make([]objectStatus, len(objects))
 	for i, o := range objects {
 		statuses[i] = objectStatus{
@@ -143,14 +141,6 @@ func (f *statusFlags) ofFiles(cmd *cobra.Command, paths []string) ([]objectStatu
 		}
 	}
 	return statuses, err
-}
-
-func redactorOf(objects []*manifest.Object) func(string) string {
-	var values []string
-	for _, object := range objects {
-		values = append(values, object.SecretValues()...)
-	}
-	return secret.NewRedactor(values...).Redact
 }
 
 // printStatuses prints a row for each object, then the causes that need more room.
@@ -164,18 +154,8 @@ func printStatuses(cmd *cobra.Command, statuses []objectStatus) error {
 		}
 		reason, details, _ := strings.Cut(s.Reason, "\n")
 		rows = append(rows, []string{s.String(), state, reason})
-		if s.settled() || details == "" && s.Help == "" {
-			continue
-		}
-		fmt.Fprintf(&causes, "\n%s: %s\n", s, reason)
-		for line := range strings.Lines(details) {
-			fmt.Fprintf(&causes, "    %s\n", strings.TrimSuffix(line, "\n"))
-		}
-		if s.File != "" {
-			fmt.Fprintf(&causes, "    from: %s\n", diag.Position{File: s.File, Line: s.Line})
-		}
-		if s.Help != "" {
-			fmt.Fprintf(&causes, "    see:  %s\n", s.Help)
+		if !s.settled() && (details != "" || s.Help != "") {
+			fmt.Fprintf(&causes, "\n%s\n", explanation(s.String()+": "+reason, details, diag.Position{File: s.File, Line: s.Line}, s.Help))
 		}
 	}
 	if err := printTable(cmd, rows); err != nil {

@@ -8,10 +8,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/config"
+	"davit.dev/davit/internal/deploy"
 	"davit.dev/davit/internal/readiness"
 	"davit.dev/davit/internal/release"
 	"davit.dev/davit/internal/wait"
@@ -51,7 +53,7 @@ func (f *statusFlags) ofRelease(cmd *cobra.Command) ([]objectStatus, error) {
 		return nil, err
 	}
 	options := f.options.Wait
-	options.RuleFiles, options.Sandbox, options.Redact = slices.Concat(settings.Rules, options.RuleFiles), client.IsSandbox(ctx), redactorOf(objects)
+	options.RuleFiles, options.Sandbox, options.Redact = slices.Concat(settings.Rules, options.RuleFiles), client.IsSandbox(ctx), deploy.Redactor(objects)
 
 	w, err := newReleaseWatch(ctx, client, record.Inventory)
 	if err != nil {
@@ -91,6 +93,8 @@ func newReleaseWatch(ctx context.Context, client *cluster.Client, inventory []re
 		switch resource, err := client.AnyVersion(ctx, entry.GVK()); {
 		case meta.IsNoMatchError(err):
 			status.State, status.Reason = readiness.Failed, "the cluster does not serve its kind"
+		case apierrors.IsServiceUnavailable(err):
+			status.State, status.Reason = readiness.Unknown, entry.APIVersion+" is unavailable"
 		case err != nil:
 			return nil, err
 		default:

@@ -2,16 +2,12 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptrace"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -19,8 +15,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
-
-const contactTimeout = 10 * time.Second
 
 // Target chooses a cluster as kubectl's flags of the same names do.
 type Target struct {
@@ -41,6 +35,8 @@ type Client struct {
 	Version   version.Info
 
 	kinds *kindCache
+	// clockLead is how far the server's clock is ahead of ours.
+	clockLead time.Duration
 }
 
 // Connect reads the kubeconfig and makes first contact with the cluster.
@@ -78,20 +74,8 @@ func ForConfig(ctx context.Context, config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The clock starts with the connection, since a credential plugin may first wait for a person to log in.
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) {
-		time.AfterFunc(contactTimeout, func() { cancel(fmt.Errorf("no answer in %s", contactTimeout)) })
-	}})
-	body, err := client.Typed.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Raw()
-	if apierrors.IsUnauthorized(err) {
-		return nil, fmt.Errorf("the cluster at %s refused your credentials; log in again", config.Host)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, cmp.Or(context.Cause(ctx), err))
-	}
-	if err := json.Unmarshal(body, &client.Version); err != nil {
-		return nil, fmt.Errorf("%s is not a Kubernetes API server: %w", config.Host, err)
+	if err := client.greet(ctx); err != nil {
+		return nil, err
 	}
 	return client, nil
 }
@@ -104,7 +88,8 @@ func (c *Client) Impersonate(user string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	other.Context, other.Namespace, other.Version, other.kinds = c.Context, c.Namespace, c.Version, c.kinds
+	other.Context, other.Namespace, other.Version = c.Context, c.Namespace, c.Version
+	other.kinds, other.clockLead = c.kinds, c.clockLead
 	return other, nil
 }
 

@@ -18,11 +18,15 @@ func (c *Client) Minor() string {
 
 // User is who the server takes us for or, if it will not say, who is logged in here.
 func (c *Client) User(ctx context.Context) string {
-	review, err := c.Typed.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err != nil {
-		return cmp.Or(os.Getenv("USER"), "unknown")
-	}
-	return review.Status.UserInfo.Username
+	user := cmp.Or(os.Getenv("USER"), "unknown")
+	_ = Retry(ctx, func() error {
+		review, err := c.Typed.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+		if err == nil {
+			user = review.Status.UserInfo.Username
+		}
+		return err
+	})
+	return user
 }
 
 // IsSandbox reports whether the cluster is davit's own rehearsal, in which no container runs.

@@ -9,11 +9,13 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 )
 
@@ -57,6 +59,29 @@ func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (Re
 		return resource.(Resource), nil
 	}
 	return Resource{}, &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
+}
+
+// Resources finds many kinds at once, and leaves out those that the cluster does not serve.
+func (c *Client) Resources(ctx context.Context, kinds []schema.GroupVersionKind) (map[schema.GroupVersionKind]Resource, error) {
+	var (
+		mutex  sync.Mutex
+		asking errgroup.Group
+	)
+	asking.SetLimit(32)
+	served := map[schema.GroupVersionKind]Resource{}
+	for kind := range sets.New(kinds...) {
+		asking.Go(func() error {
+			resource, err := c.Resource(ctx, kind)
+			if meta.IsNoMatchError(err) || apierrors.IsBadRequest(err) {
+				return nil
+			}
+			mutex.Lock()
+			defer mutex.Unlock()
+			served[kind] = resource
+			return err
+		})
+	}
+	return served, asking.Wait()
 }
 
 // AnyVersion is Resource for a kind whose version may no longer be served.

@@ -3,27 +3,19 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
-	"net"
 	"net/http"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 )
 
 // FieldManager is the name under which davit owns fields.
 const FieldManager = "davit"
-
-// outageLimit is how long a request is retried: enough for an API server to restart.
-const outageLimit = 90 * time.Second
 
 // Address is where one object lives.
 type Address struct {
@@ -38,40 +30,6 @@ type Write struct {
 	Force bool
 	// Warn receives the server's warnings.
 	Warn func(string)
-}
-
-// Retry repeats a call while the server is throttling or briefly away.
-// Requests honour Retry-After themselves, but give up after ten tries.
-func Retry(ctx context.Context, call func() error) error {
-	deadline := time.Now().Add(outageLimit)
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := call()
-		if err == nil || ctx.Err() != nil || !transient(err) || time.Now().After(deadline) {
-			return err
-		}
-		asked, _ := apierrors.SuggestsClientDelay(err)
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(max(pause, time.Duration(asked)*time.Second)):
-		}
-	}
-}
-
-func transient(err error) bool {
-	if errors.As(err, new(apierrors.APIStatus)) {
-		return apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsServerTimeout(err) ||
-			hasCode(err, http.StatusBadGateway) || hasCode(err, http.StatusGatewayTimeout) ||
-			apierrors.IsInternalError(err) && strings.Contains(err.Error(), "etcdserver: leader changed")
-	}
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, new(*net.OpError)) ||
-		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || utilnet.IsTimeout(err) ||
-		strings.Contains(err.Error(), "http2: ") || strings.Contains(err.Error(), "stream error: ")
-}
-
-func hasCode(err error, code int32) bool {
-	var status apierrors.APIStatus
-	return errors.As(err, &status) && status.Status().Code == code
 }
 
 func (c *Client) request(verb string, resource Resource, namespace string) *rest.Request {
@@ -111,9 +69,10 @@ func (c *Client) Get(ctx context.Context, at Address) (*unstructured.Unstructure
 	return object, err
 }
 
-// Apply is a strict server-side apply.
+// Apply is a server-side apply, which refuses unknown fields.
 func (c *Client) Apply(ctx context.Context, at Address, content map[string]any, write Write) (*unstructured.Unstructured, error) {
-	request := c.patch(at, types.ApplyYAMLPatchType)
+	// For an apply, field validation only parses the body again to look for repeated keys, and a map has none.
+	request := c.patch(at, types.ApplyYAMLPatchType).Param("fieldValidation", metav1.FieldValidationIgnore)
 	if write.Force {
 		request.Param("force", "true")
 	}
@@ -122,19 +81,23 @@ func (c *Client) Apply(ctx context.Context, at Address, content map[string]any, 
 
 // Merge sends a JSON merge patch.
 func (c *Client) Merge(ctx context.Context, at Address, patch map[string]any) (*unstructured.Unstructured, error) {
-	return Write{}.send(ctx, c.patch(at, types.MergePatchType), patch)
+	return Write{}.send(ctx, strict(c.patch(at, types.MergePatchType)), patch)
 }
 
 // TryCreate is the dry run of a plain create.
 func (c *Client) TryCreate(ctx context.Context, at Address, content map[string]any) (*unstructured.Unstructured, error) {
 	request := c.request(http.MethodPost, at.Resource, at.Namespace).SetHeader("Content-Type", "application/json")
-	return Write{DryRun: true}.send(ctx, request, content)
+	return Write{DryRun: true}.send(ctx, strict(request), content)
 }
 
 // TryUpdate is the dry run of a plain update.
 func (c *Client) TryUpdate(ctx context.Context, at Address, content map[string]any) (*unstructured.Unstructured, error) {
 	request := c.request(http.MethodPut, at.Resource, at.Namespace).Name(at.Name).SetHeader("Content-Type", "application/json")
-	return Write{DryRun: true}.send(ctx, request, content)
+	return Write{DryRun: true}.send(ctx, strict(request), content)
+}
+
+func strict(request *rest.Request) *rest.Request {
+	return request.Param("fieldValidation", metav1.FieldValidationStrict)
 }
 
 func (c *Client) patch(at Address, kind types.PatchType) *rest.Request {
@@ -142,11 +105,11 @@ func (c *Client) patch(at Address, kind types.PatchType) *rest.Request {
 }
 
 func (w Write) send(ctx context.Context, request *rest.Request, content map[string]any) (*unstructured.Unstructured, error) {
-	body, err := json.Marshal(content)
+	body, err := encode(content)
 	if err != nil {
 		return nil, err
 	}
-	request.Param("fieldManager", FieldManager).Param("fieldValidation", metav1.FieldValidationStrict).Body(escapeForYAML(body))
+	request.Param("fieldManager", FieldManager).Body(body)
 	if w.DryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
@@ -167,4 +130,10 @@ func (c *Client) Delete(ctx context.Context, at Address, only metav1.Preconditio
 		return true, nil
 	}
 	return err == nil && left.GetDeletionTimestamp() == nil, err
+}
+
+// IsTooLarge reports whether an object was past the server's limit, or etcd's. A dry run meets only the first.
+func IsTooLarge(err error) bool {
+	return apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsInternalError(err) &&
+		(strings.Contains(err.Error(), "etcdserver: request is too large") || strings.Contains(err.Error(), "trying to send message larger than max"))
 }

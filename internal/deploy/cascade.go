@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/readiness"
 )
 
 // ancestry follows owner references upwards from objects that must be kept.
@@ -79,7 +80,7 @@ func (p *Plan) cascades(ctx context.Context, items []*item) (map[*item]string, e
 }
 
 func deletesClaims(statefulSet *item) bool {
-	return field[string](statefulSet.live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+	return textAt(statefulSet.live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }
 
 func (a *ancestry) climb(ctx context.Context, from, precious *unstructured.Unstructured) error {
@@ -95,6 +96,8 @@ func (a *ancestry) climb(ctx context.Context, from, precious *unstructured.Unstr
 		switch {
 		case apierrors.IsForbidden(err):
 			a.blind = resource.GroupResource().String()
+		case apierrors.IsServiceUnavailable(err): // an aggregated API is down
+			a.blind = reference.APIVersion
 		case err != nil && !meta.IsNoMatchError(err):
 			return err
 		case owner != nil && isScratchOf(from, owner):
@@ -115,8 +118,7 @@ func (a *ancestry) climb(ctx context.Context, from, precious *unstructured.Unstr
 
 // isScratchOf reports whether a claim is a pod's ephemeral volume, which every restart of the pod discards anyway.
 func isScratchOf(claim, pod *unstructured.Unstructured) bool {
-	return pod.GroupVersionKind().GroupKind() == podKind && slices.ContainsFunc(field[[]any](pod.Object, "spec", "volumes"), func(listed any) bool {
-		volume, _ := listed.(map[string]any)
-		return volume["ephemeral"] != nil && claim.GetName() == pod.GetName()+"-"+field[string](volume, "name")
+	return pod.GroupVersionKind().GroupKind() == podKind && slices.ContainsFunc(mapsAt(pod.Object, "spec", "volumes"), func(volume readiness.Fields) bool {
+		return volume["ephemeral"] != nil && claim.GetName() == pod.GetName()+"-"+textAt(volume, "name")
 	})
 }

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -25,6 +26,29 @@ func (p *Plan) decide(ctx context.Context) error {
 	for _, it := range p.items {
 		p.pending[it.groupKind()] = p.pending[it.groupKind()] || it.writes()
 	}
+	newcomers := p.firstInNamespaces()
+	steps := []step{p.tryAll, func(ctx context.Context) error { return p.checkNamespaces(ctx, newcomers) }}
+	if !p.options.Preview && !p.options.SkipAccessCheck && (len(p.dropped) > 0 || slices.ContainsFunc(p.items, (*item).writes)) {
+		steps = append(steps, p.askRights, p.askUser)
+	}
+	if err := together(steps...)(ctx); err != nil {
+		return err
+	}
+	for _, it := range p.items {
+		it.entry.UID = ""
+		if it.action == Skip {
+			it.entry.UID = p.previous[it.identity()].UID
+		} else if it.live != nil && it.action != Replace {
+			it.entry.UID = it.live.GetUID()
+		}
+		if it.live != nil && !it.writes() {
+			slim(it.live)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) tryAll(ctx context.Context) error {
 	offline, err := p.checkOffline(ctx)
 	if err != nil {
 		return err
@@ -45,21 +69,7 @@ func (p *Plan) decide(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := try(p.scheduleHooks()); err != nil {
-		return err
-	}
-	for _, it := range p.items {
-		it.entry.UID = ""
-		if it.action == Skip {
-			it.entry.UID = p.previous[it.identity()].UID
-		} else if it.live != nil && it.action != Replace {
-			it.entry.UID = it.live.GetUID()
-		}
-		if it.live != nil && !it.writes() {
-			slim(it.live)
-		}
-	}
-	return nil
+	return try(p.scheduleHooks())
 }
 
 // compare decides what needs no request. An action of Change is only a suspicion until it is tried.
@@ -89,7 +99,7 @@ func (p *Plan) compare(it *item) []diag.Finding {
 
 // substance is an object without what the server changes on its own.
 func substance(content map[string]any) map[string]any {
-	content, metadata := withEntries(content), withEntries(field[map[string]any](content, "metadata"))
+	content, metadata := withEntries(content), withEntries(mapAt(content, "metadata"))
 	content["metadata"] = metadata
 	delete(content, "status")
 	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {

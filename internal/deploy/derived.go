@@ -14,8 +14,8 @@ func derivedLeftovers(it *item) *fieldpath.Set {
 		return set
 	}
 	for _, strategy := range []string{"strategy", "updateStrategy"} {
-		wanted := field[map[string]any](it.desired, "spec", strategy)
-		stale := field[map[string]any](it.live.Object, "spec", strategy, "rollingUpdate")
+		wanted := mapAt(it.desired, "spec", strategy)
+		stale := mapAt(it.live.Object, "spec", strategy, "rollingUpdate")
 		if (wanted["type"] == "Recreate" || wanted["type"] == "OnDelete" && it.Kind == "StatefulSet") && wanted["rollingUpdate"] == nil && stale != nil {
 			set.Insert(fieldpath.MakePathOrDie("spec", strategy, "rollingUpdate"))
 			for key := range stale {
@@ -25,8 +25,8 @@ func derivedLeftovers(it *item) *fieldpath.Set {
 	}
 	// serviceAccount is an old name for serviceAccountName, and each brings the other back.
 	for _, podSpec := range podSpecPaths() {
-		wanted := field[map[string]any](it.desired, podSpec...)
-		if wanted == nil || wanted["serviceAccountName"] != nil || wanted["serviceAccount"] != nil || field[map[string]any](it.live.Object, podSpec...)["serviceAccount"] == nil {
+		wanted := mapAt(it.desired, podSpec...)
+		if wanted == nil || wanted["serviceAccountName"] != nil || wanted["serviceAccount"] != nil || mapAt(it.live.Object, podSpec...)["serviceAccount"] == nil {
 			continue
 		}
 		var path []any
@@ -49,9 +49,9 @@ func podSpecPaths() [][]string {
 // its old alias. Otherwise the live name wins, and a change is silently lost.
 func spellOutServiceAccount(content map[string]any) {
 	for _, path := range podSpecPaths() {
-		if spec := field[map[string]any](content, path...); spec["serviceAccount"] != nil && spec["serviceAccountName"] == nil {
+		if spec := mapAt(content, path...); spec["serviceAccount"] != nil && spec["serviceAccountName"] == nil {
 			content["spec"] = runtime.DeepCopyJSONValue(content["spec"])
-			field[map[string]any](content, path...)["serviceAccountName"] = spec["serviceAccount"]
+			mapAt(content, path...)["serviceAccountName"] = spec["serviceAccount"]
 		}
 	}
 }

@@ -5,13 +5,12 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // desiredContent is the object as it is sent. It shares all but the parts it changes with the source.
 func desiredContent(it *item, owner string) map[string]any {
 	content := maps.Clone(it.source.Content)
-	metadata := maps.Clone(field[map[string]any](content, "metadata"))
+	metadata := maps.Clone(mapAt(content, "metadata"))
 	content["metadata"] = metadata
 	// What `kubectl get` adds would tie the manifest to one past state of one cluster.
 	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "namespace"} {
@@ -65,18 +64,4 @@ func encodeStringData(content map[string]any) {
 	}
 	content["data"] = data
 	delete(content, "stringData")
-}
-
-// withEntries is a copy that can be written to, even of a nil map.
-func withEntries(original map[string]any) map[string]any {
-	copied := make(map[string]any, len(original)+1)
-	maps.Copy(copied, original)
-	return copied
-}
-
-// field is the value at a path, or the zero value if it is absent or of another type.
-func field[T any](content map[string]any, path ...string) T {
-	value, _, _ := unstructured.NestedFieldNoCopy(content, path...)
-	typed, _ := value.(T)
-	return typed
 }

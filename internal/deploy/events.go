@@ -24,7 +24,7 @@ func (p *Plan) emit(it *item, event *orchestration.Event, description string) {
 	event.ResourceLabel, event.Category = it.String(), it.category()
 	event.AlreadyExisted = it.action == Unchanged || it.action == Skip || it.action == Keep
 	event.Ready = cmp.Or(event.Ready, orchestration.Event_NOT_READY)
-	event.RuntimeSpecificHelp = cmp.Or(event.RuntimeSpecificHelp, p.help(it))
+	event.RuntimeSpecificHelp = cmp.Or(event.RuntimeSpecificHelp, it.DescribeCommand())
 	if len(event.WaitStatus) == 0 && description != "" {
 		event.WaitStatus = []*orchestration.Event_WaitStatus{{Description: description}}
 	}
@@ -47,7 +47,7 @@ func (p *Plan) finish(it *item, description string) {
 // waiting says why an item cannot be written or removed yet.
 func (p *Plan) waiting(it *item, reason string) {
 	if it.failure == nil || it.failure.Reason != reason {
-		it.failure = &Failure{Object: it.String(), Position: it.position(), Reason: reason, Help: p.help(it), Waiting: true}
+		it.failure = &Failure{Object: it.String(), Position: it.position(), Reason: reason, Help: it.DescribeCommand(), Waiting: true}
 		p.emit(it, &orchestration.Event{Stage: orchestration.Event_WAITING}, reason)
 	}
 }
@@ -75,23 +75,4 @@ func (it *item) outcome() string {
 
 func (it *item) position() diag.Position {
 	return diag.Position{File: it.entry.File, Line: int(it.entry.Line)}
-}
-
-func (p *Plan) help(it *item) string {
-	kind := strings.ToLower(it.Kind)
-	if it.stage() == customResources {
-		kind += "." + it.Group
-	}
-	if it.Namespace == "" {
-		return "kubectl describe " + quote(kind) + " " + quote(it.Name)
-	}
-	return "kubectl -n " + quote(it.Namespace) + " describe " + quote(kind) + " " + quote(it.Name)
-}
-
-// quote makes a word safe to paste into a shell. Some kinds allow almost any name.
-func quote(word string) string {
-	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._:,=") == "" {
-		return word
-	}
-	return diag.ShellQuote(word)
 }

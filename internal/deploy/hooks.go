@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"davit.dev/davit/internal/release"
 )
@@ -41,6 +44,10 @@ func (h *hook) everRuns() bool {
 
 func (it *item) runsToEnd() bool { return it.groupKind() == jobKind || it.groupKind() == podKind }
 
+func unfinished(outcome release.Status) bool {
+	return outcome == release.Pending || outcome == release.Failed
+}
+
 // scheduleHooks decides which hooks are due, and returns them.
 func (p *Plan) scheduleHooks() []*item {
 	hooks := where(p.items, func(it *item) bool { return it.hook != nil })
@@ -56,7 +63,9 @@ func (p *Plan) scheduleHooks() []*item {
 	changed := !p.options.SameBundle
 	if !named { // with no record, only the cluster can tell
 		changed = len(regular) == 0 || slices.ContainsFunc(p.items, func(it *item) bool {
-			return it.action == Change || it.hook == nil && it.writes() && !it.claim
+			// The live object can match only one of several namesakes.
+			matched := slices.ContainsFunc(it.namesakes, func(other *item) bool { return other.action == Unchanged })
+			return it.action == Change && !matched || it.hook == nil && it.writes() && !it.claim
 		})
 	}
 
@@ -66,8 +75,7 @@ func (p *Plan) scheduleHooks() []*item {
 			continue
 		}
 		it.entry.Outcome = p.previous[it.identity()].Outcome
-		unfinished := it.entry.Outcome == release.Pending || it.entry.Outcome == release.Failed
-		if !p.options.Rollback && (changed || unfinished) {
+		if !p.options.Rollback && (changed || unfinished(it.entry.Outcome)) {
 			it.hook.before, it.hook.after = slices.Contains(it.hook.events, "pre-"+occasion), slices.Contains(it.hook.events, "post-"+occasion)
 		}
 		if !it.hook.before && !it.hook.after {
@@ -113,17 +121,16 @@ func (p *Plan) runHooks(ctx context.Context, before bool) error {
 }
 
 func (p *Plan) runHook(ctx context.Context, it *item) error {
-	if it.progress != notSent { // it ran before the other objects too
-		if it.progress = notSent; it.live == nil {
-			it.action = Create
-		} else if it.runsToEnd() {
-			it.action = Replace
-		} else {
-			it.action = Unchanged
+	if it.progress != notSent || it.namesakes != nil { // it ran before the other objects too, or a namesake may have
+		if err := p.planHookAgain(ctx, it); err != nil {
+			return err
 		}
 	}
 	if err := p.writeStages(ctx, []*item{it}); err != nil {
 		return err
+	}
+	for _, other := range it.namesakes {
+		other.stale = other.hook == nil
 	}
 	if it.runsToEnd() || it.groupKind() == crdKind {
 		return p.await(ctx, []*item{it})
@@ -132,9 +139,32 @@ func (p *Plan) runHook(ctx context.Context, it *item) error {
 	return nil
 }
 
+func (p *Plan) planHookAgain(ctx context.Context, it *item) (err error) {
+	if it.live, err = p.client.Get(ctx, it.Address); err != nil {
+		return fmt.Errorf("read %s: %w", it, err)
+	}
+	it.progress, it.takeover = notSent, nil
+	switch {
+	case it.live == nil:
+		it.action = Create
+	case it.runsToEnd() && (it.namesakes == nil || p.protection(it) == ""):
+		it.action = Replace
+	default:
+		it.action = Change
+	}
+	return nil
+}
+
 func (p *Plan) discardHook(ctx context.Context, it *item, policy string) error {
 	if it.live == nil || !slices.Contains(it.hook.deletePolicy, policy) || p.protection(it) != "" {
 		return nil
 	}
-	return p.removeNow(ctx, it, func() {}) // its outcome is what stays on show
+	if p.byID[it.identity()].hook == nil { // the name is a regular object's too
+		return nil
+	}
+	// Its outcome is what stays on show.
+	if err := p.removeNow(ctx, it, func() {}); !apierrors.IsConflict(err) {
+		return err
+	}
+	return nil // a namesake has replaced it
 }

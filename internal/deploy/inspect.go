@@ -21,7 +21,7 @@ func (p *Plan) WritesObjects() bool {
 func (p *Plan) Versions() iter.Seq2[cluster.Address, string] {
 	return func(yield func(cluster.Address, string) bool) {
 		for _, it := range p.items {
-			if it.live != nil && !yield(it.Address, it.live.GetResourceVersion()) {
+			if it.live != nil && p.leads(it) && !yield(it.Address, it.live.GetResourceVersion()) {
 				return
 			}
 		}

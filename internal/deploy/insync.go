@@ -21,7 +21,7 @@ func inSyncWith(desired, live, owned map[string]any) bool {
 		return false
 	}
 	// These identify the object, and are nobody's fields.
-	want, metadata := withEntries(desired), withEntries(field[map[string]any](desired, "metadata"))
+	want, metadata := withEntries(desired), withEntries(mapAt(desired, "metadata"))
 	delete(want, "apiVersion")
 	delete(want, "kind")
 	delete(metadata, "name")
@@ -38,10 +38,9 @@ func inSyncWith(desired, live, owned map[string]any) bool {
 
 // ownedFields is our entry of managedFields in its FieldsV1 form.
 func ownedFields(live map[string]any) map[string]any {
-	for _, listed := range field[[]any](live, "metadata", "managedFields") {
-		entry, _ := listed.(map[string]any)
+	for _, entry := range mapsAt(live, "metadata", "managedFields") {
 		if entry["manager"] == cluster.FieldManager && entry["operation"] == "Apply" && entry["subresource"] == nil && entry["apiVersion"] == live["apiVersion"] {
-			return field[map[string]any](entry, "fieldsV1")
+			return mapAt(entry, "fieldsV1")
 		}
 	}
 	return nil

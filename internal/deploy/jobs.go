@@ -2,13 +2,14 @@ package deploy
 
 import (
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/release"
 )
 
 // jobOutcome is Succeeded or Failed for a Job that has ended, and otherwise empty.
 func jobOutcome(job map[string]any) release.Status {
-	for _, listed := range field[[]any](job, "status", "conditions") {
-		switch condition, _ := listed.(map[string]any); {
+	for _, condition := range mapsAt(job, "status", "conditions") {
+		switch {
 		case condition["status"] != "True":
 		case condition["type"] == "Complete" || condition["type"] == "SuccessCriteriaMet":
 			return release.Succeeded
@@ -32,7 +33,7 @@ func (p *Plan) recallJob(it *item) []diag.Finding {
 		}
 		return nil
 	}
-	expires := field[any](it.desired, "spec", "ttlSecondsAfterFinished") != nil
+	expires := document.Field[any](it.desired, "spec", "ttlSecondsAfterFinished") != nil
 	switch {
 	case p.options.Rollback:
 		p.skipJob(it, "a rollback runs no Job")

@@ -40,7 +40,11 @@ func (p *Plan) readLive(ctx context.Context) error {
 			return fmt.Errorf("read %s: %w", it, err)
 		}
 	}
-	return p.read(ctx, append(where(p.items, func(it *item) bool { return it.served }), p.dropped...))
+	err := p.read(ctx, append(where(p.items, func(it *item) bool { return it.served && p.leads(it) }), p.dropped...))
+	for _, it := range where(p.items, func(it *item) bool { return !p.leads(it) }) {
+		it.live = p.byID[it.identity()].live.DeepCopy()
+	}
+	return err
 }
 
 // read sets each item's live object, with as few requests as rights allow.
@@ -92,13 +96,18 @@ func (p *Plan) list(ctx context.Context, query cluster.Query, items []*item) (wh
 	}
 	wanted := make(map[[2]string]*item, len(items))
 	for _, it := range items {
-		it.live, wanted[[2]string{it.Namespace, it.Name}] = nil, it
+		wanted[[2]string{it.Namespace, it.Name}] = it
 	}
 	if items[0].groupKind() == secretKind {
 		query.Fields = "type!=" + release.SecretType
 	}
 	allowance := strangersPerObject * len(items)
 	err = p.client.List(ctx, query, func(page cluster.Page) bool {
+		if page.First {
+			for _, it := range items {
+				it.live = nil
+			}
+		}
 		for _, content := range page.Items {
 			object := &unstructured.Unstructured{Object: content}
 			if it := wanted[[2]string{object.GetNamespace(), object.GetName()}]; it != nil {
@@ -118,8 +127,8 @@ func (p *Plan) list(ctx context.Context, query cluster.Query, items []*item) (wh
 
 // slim drops the record of our own fields, which is most of an object's memory and has served its purpose.
 func slim(object *unstructured.Unstructured) {
-	for _, listed := range field[[]any](object.Object, "metadata", "managedFields") {
-		if entry, _ := listed.(map[string]any); entry["manager"] == cluster.FieldManager {
+	for _, entry := range mapsAt(object.Object, "metadata", "managedFields") {
+		if entry["manager"] == cluster.FieldManager {
 			delete(entry, "fieldsV1")
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/document"
 )
 
 const helmReleaseAnnotation = "meta.helm.sh/release-name"
@@ -28,11 +29,7 @@ var markers = []marker{
 var gitOpsManagers = map[string]bool{"argocd-controller": true, "argocd-application-controller": true, "kustomize-controller": true, "helm-controller": true}
 
 func (m marker) in(content map[string]any) string {
-	return field[string](content, "metadata", m.section, m.key)
-}
-
-func annotation(content map[string]any, key string) string {
-	return field[string](content, "metadata", "annotations", key)
+	return textAt(content, "metadata", m.section, m.key)
 }
 
 // trackedBy names the GitOps tool that tracks the live object, if any. A marker
@@ -40,15 +37,14 @@ func annotation(content map[string]any, key string) string {
 func trackedBy(it *item) string {
 	owned := ownedFields(it.live.Object)
 	for _, m := range markers {
-		if name := m.in(it.live.Object); name != "" && field[any](owned, "f:metadata", "f:"+m.section, "f:"+m.key) == nil {
+		if name := m.in(it.live.Object); name != "" && document.Field[any](owned, "f:metadata", "f:"+m.section, "f:"+m.key) == nil {
 			return fmt.Sprintf("%s (%s)", m.tool, name)
 		}
 	}
 	// Argo CD's older tracking label is a common one, so it counts only if Argo CD wrote it.
 	const instance = "app.kubernetes.io/instance"
-	for _, listed := range field[[]any](it.live.Object, "metadata", "managedFields") {
-		entry, _ := listed.(map[string]any)
-		if strings.HasPrefix(field[string](entry, "manager"), "argocd-") && field[any](entry, "fieldsV1", "f:metadata", "f:labels", "f:"+instance) != nil {
+	for _, entry := range mapsAt(it.live.Object, "metadata", "managedFields") {
+		if strings.HasPrefix(textAt(entry, "manager"), "argocd-") && document.Field[any](entry, "fieldsV1", "f:metadata", "f:labels", "f:"+instance) != nil {
 			return fmt.Sprintf("Argo CD (%s)", it.live.GetLabels()[instance])
 		}
 	}

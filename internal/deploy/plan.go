@@ -8,8 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/api/orchestration"
@@ -19,9 +17,6 @@ import (
 	"davit.dev/davit/internal/release"
 	"davit.dev/davit/internal/wait"
 )
-
-// concurrency bounds the requests in flight.
-const concurrency = 64
 
 // OwnerAnnotation names, on an object, the release that it belongs to.
 const OwnerAnnotation = "davit.dev/release"
@@ -51,6 +46,8 @@ type Options struct {
 	DeleteKept bool
 	// Preview tries every write as a dry run, and keeps what Changes needs.
 	Preview bool
+	// Lint adds the warnings that span objects.
+	Lint bool
 	// SkipAccessCheck spares the requests that look for missing permissions ahead of the writes.
 	SkipAccessCheck bool
 	// NoWait ends the run once everything is written.
@@ -63,89 +60,28 @@ type Options struct {
 	Note func(string)
 }
 
-// Action is what a plan does to an object.
-type Action string
-
-// The actions.
-const (
-	Create    Action = "create"
-	Change    Action = "change"
-	Replace   Action = "replace"
-	Unchanged Action = "unchanged"
-	// Skip leaves alone a Job that has had its run, or a hook that is not due.
-	Skip  Action = "skip"
-	Prune Action = "prune"
-	Keep  Action = "keep"
-)
-
-// item is one object of the bundle, or one that has left it.
-type item struct {
-	cluster.Address
-	source  *manifest.Object // nil for an object that has left the bundle
-	desired map[string]any
-	hook    *hook
-	entry   release.Entry
-
-	served bool // the cluster knows the kind, at this version, before the run
-	live   *unstructured.Unstructured
-
-	action    Action
-	remarks   []string  // why, or what else happens
-	claim     bool      // only the ownership of fields changes
-	sameSpec  bool      // the dry run showed that spec stays as it is
-	untried   bool      // the dry run has to wait for something else in the bundle
-	force     bool      // the conflicts were looked at, and are ours to win
-	takeover  *takeover // fields to move to us first
-	predicted map[string]any
-
-	progress progress
-	failure  *Failure
-}
-
-type progress int
-
-const (
-	notSent progress = iota
-	sent
-	committed
-	settled // ready, or gone
-)
-
-type identity struct {
-	schema.GroupKind
-	namespace, name string
-}
-
-func (it *item) groupKind() schema.GroupKind { return schema.GroupKind{Group: it.Group, Kind: it.Kind} }
-func (it *item) identity() identity          { return identity{it.groupKind(), it.Namespace, it.Name} }
-
-func (it *item) String() string {
-	if it.Namespace == "" {
-		return it.Kind + " " + it.Name
-	}
-	return it.Kind + " " + it.Namespace + "/" + it.Name
-}
-
-func (it *item) writes() bool {
-	return it.claim || it.action == Create || it.action == Change || it.action == Replace
-}
-
 // Plan is what one run will do. Call Apply, Wait and Prune in that order.
 type Plan struct {
 	// Warnings are the findings that do not stop the run.
 	Warnings []diag.Finding
 
-	client   *cluster.Client
-	options  Options
-	items    []*item // in the order of applying
-	dropped  []*item
-	byID     map[identity]*item
-	previous map[identity]release.Entry
-	secrets  secrets
+	client  *cluster.Client
+	options Options
+	items   []*item // in the order of applying
+	dropped []*item
+	// unreachable are dropped objects whose aggregated API is down.
+	unreachable []release.Entry
+	byID        map[identity]*item
+	previous    map[identity]release.Entry
+	secrets     secrets
 	// pending holds the kinds of which some object is not yet as the bundle has it.
 	pending map[schema.GroupKind]bool
 	// autoscaled holds the workloads that an autoscaler in the bundle targets, and unscaled those that a dropped one does.
 	autoscaled, unscaled map[identity]bool
+
+	// user is who runs the plan, and mayDoAll that they may do anything. They are asked for only if it may write.
+	mayDoAll bool
+	user     string
 
 	mutex    sync.Mutex // guards findings, noted and the callbacks
 	findings []diag.Finding
@@ -171,14 +107,10 @@ func (e *RefusedError) Error() string {
 // to do, writing nothing. With no objects, the plan deletes Options.Previous.
 func NewPlan(ctx context.Context, client *cluster.Client, objects []*manifest.Object, options Options) (*Plan, error) {
 	p := &Plan{client: client, options: options, noted: map[string]bool{}}
-	steps := []func(context.Context) error{
-		func(ctx context.Context) error { return p.resolve(ctx, objects) },
-		p.findDropped, p.readLive, p.learnSecrets, p.decide, p.checkNamespaces, p.judgeDropped,
-	}
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
-			return nil, err
-		}
+	resolve := func(ctx context.Context) error { return p.resolve(ctx, objects) }
+	err := inOrder(ctx, resolve, p.findDropped, together(p.readLive, p.lint), p.learnSecrets, p.decide, p.judgeDropped)
+	if err != nil {
+		return nil, err
 	}
 	p.findings = diag.Sort(p.secrets.blankFindings(p.findings))
 	if diag.HasErrors(p.findings) {
@@ -213,38 +145,19 @@ func (p *Plan) Spared() int {
 // Store it before Apply, so that a killed run leaves no orphan, and after each step.
 func (p *Plan) Inventory() []release.Entry {
 	var entries []release.Entry
-	for _, it := range p.items {
-		entries = append(entries, it.entry)
+	for _, it := range where(p.items, p.leads) {
+		entries = append(entries, it.sharedEntry())
 	}
 	for _, it := range p.dropped {
 		if it.action != "" && (it.action != Prune || it.progress != settled) {
 			entries = append(entries, it.entry)
 		}
 	}
-	return entries
+	return append(entries, p.unreachable...)
 }
 
 func (p *Plan) report(findings ...diag.Finding) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.findings = append(p.findings, findings...)
-}
-
-// each calls do concurrently. After an error it starts no more, and lets those under way finish.
-func each[T any](ctx context.Context, all []T, do func(T) error) error {
-	group, stopped := errgroup.WithContext(ctx)
-	group.SetLimit(concurrency)
-	for _, one := range all {
-		group.Go(func() error {
-			if stopped.Err() != nil {
-				return context.Cause(stopped)
-			}
-			return do(one)
-		})
-	}
-	return group.Wait()
-}
-
-func where(items []*item, keep func(*item) bool) []*item {
-	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !keep(it) })
 }

@@ -15,14 +15,19 @@ import (
 	"davit.dev/davit/internal/diag"
 )
 
-// checkNamespaces refuses objects that would have nowhere to go.
-func (p *Plan) checkNamespaces(ctx context.Context) error {
+// firstInNamespaces gives the first object to be created in each namespace that the bundle does not define.
+func (p *Plan) firstInNamespaces() map[string]*item {
 	first := map[string]*item{}
 	for _, it := range slices.Backward(p.items) {
 		if it.action == Create && it.Namespace != "" && p.namespace(it) == nil {
 			first[it.Namespace] = it
 		}
 	}
+	return first
+}
+
+// checkNamespaces refuses objects that would have nowhere to go.
+func (p *Plan) checkNamespaces(ctx context.Context, first map[string]*item) error {
 	return each(ctx, slices.Collect(maps.Keys(first)), func(name string) error {
 		namespace, err := p.client.Get(ctx, cluster.Address{Resource: cluster.Namespaces, Name: name})
 		if apierrors.IsForbidden(err) {
@@ -43,9 +48,21 @@ func (p *Plan) checkNamespaces(ctx context.Context) error {
 
 type access = authorizationv1.ResourceAttributes
 
+func (p *Plan) askRights(ctx context.Context) error {
+	p.mayDoAll = p.allowed(ctx, access{Verb: "*", Group: "*", Resource: "*"})
+	return nil
+}
+
+func (p *Plan) askUser(ctx context.Context) error {
+	if p.options.Owner != "" { // only a record needs it
+		p.user = p.client.User(ctx)
+	}
+	return nil
+}
+
 // checkAccess finds a missing permission before the first write, rather than halfway.
 func (p *Plan) checkAccess(ctx context.Context) error {
-	if !p.Writes() || p.options.Preview || p.options.SkipAccessCheck || p.allowed(ctx, access{Verb: "*", Group: "*", Resource: "*"}) {
+	if !p.Writes() || p.options.Preview || p.options.SkipAccessCheck || p.mayDoAll {
 		return nil
 	}
 	needs := map[access][]*item{}

@@ -2,13 +2,14 @@ package deploy
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilwait "k8s.io/apimachinery/pkg/util/wait"
 
 	"davit.dev/davit/internal/manifest"
 )
@@ -72,16 +73,13 @@ func (p *Plan) awaitDefinitions(ctx context.Context, crds []*item) error {
 	if err := p.await(ctx, crds); err != nil {
 		return err
 	}
-	patience := time.Now().Add(cacheLag)
 	return each(ctx, where(crds, (*item).redefines), func(crd *item) error {
-		for kind := range promisedResources([]*manifest.Object{crd.source}) {
-			for {
-				_, err := p.client.Resource(ctx, kind)
-				if !meta.IsNoMatchError(err) || time.Now().After(patience) || !pause(ctx, 50*time.Millisecond) {
-					break
-				}
-			}
-		}
+		kinds := slices.Collect(maps.Keys(promisedResources([]*manifest.Object{crd.source})))
+		// A kind that stays missing is named when its first object is written.
+		_ = utilwait.PollUntilContextTimeout(ctx, 50*time.Millisecond, cacheLag, true, func(ctx context.Context) (bool, error) {
+			served, err := p.client.Resources(ctx, kinds)
+			return len(served) == len(kinds), err
+		})
 		return ctx.Err()
 	})
 }

@@ -63,7 +63,7 @@ func drawing(it *item) string {
 func statedVersions(objects []*manifest.Object) []string {
 	var versions []string
 	for _, object := range objects {
-		if version := field[string](object.Content, "spec", "version"); version != "" && object.GVK().Group == provisionGroup {
+		if version := textAt(object.Content, "spec", "version"); version != "" && object.GVK().Group == provisionGroup {
 			versions = append(versions, object.Name()+" "+version)
 		}
 	}

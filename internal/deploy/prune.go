@@ -21,23 +21,31 @@ import (
 // findDropped picks the inventory's objects that the bundle no longer has, at any version.
 func (p *Plan) findDropped(ctx context.Context) error {
 	p.previous = make(map[identity]release.Entry, len(p.options.Previous))
-	resources := map[schema.GroupVersionKind]cluster.Resource{}
+	type lookup struct {
+		cluster.Resource
+		err error
+	}
+	lookups := map[schema.GroupVersionKind]lookup{}
 	for _, entry := range p.options.Previous {
 		id := identity{entry.GVK().GroupKind(), entry.Namespace, entry.Name}
 		if p.previous[id] = entry; p.byID[id] != nil {
 			continue
 		}
-		resource, known := resources[entry.GVK()]
+		kind, known := lookups[entry.GVK()]
 		if !known {
-			var err error
-			if resource, err = p.client.AnyVersion(ctx, entry.GVK()); err != nil && !meta.IsNoMatchError(err) {
-				return fmt.Errorf("look for %s %s: %w", entry.Kind, entry.Name, err)
-			}
-			resources[entry.GVK()] = resource
+			kind.Resource, kind.err = p.client.AnyVersion(ctx, entry.GVK())
+			lookups[entry.GVK()] = kind
 		}
-		if resource.Resource != "" { // otherwise it went with its kind
-			entry.Dropped = true
-			p.dropped = append(p.dropped, &item{Address: cluster.Address{Resource: resource, Namespace: entry.Namespace, Name: entry.Name}, entry: entry})
+		switch entry.Dropped = true; {
+		case kind.err == nil:
+			p.dropped = append(p.dropped, &item{Address: cluster.Address{Resource: kind.Resource, Namespace: entry.Namespace, Name: entry.Name}, entry: entry})
+		case meta.IsNoMatchError(kind.err): // it went with its kind
+		case apierrors.IsServiceUnavailable(kind.err) && len(p.items) > 0:
+			// This very run may be what mends the aggregated API.
+			p.unreachable = append(p.unreachable, entry)
+			p.note(fmt.Sprintf("%s %s is not pruned yet, since %s is unavailable", entry.Kind, entry.Name, entry.APIVersion))
+		default:
+			return fmt.Errorf("look for %s %s: %w", entry.Kind, entry.Name, kind.err)
 		}
 	}
 	sortByStage(p.dropped)

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
 )
 
@@ -25,7 +26,8 @@ func isRefusal(err error) bool {
 		return false
 	}
 	// An object that does not fit its schema comes back as a 500.
-	return status.Status().Code < 500 || strings.Contains(err.Error(), "failed to create typed") || strings.Contains(err.Error(), "failed to convert new object")
+	return status.Status().Code < 500 && !apierrors.IsTooManyRequests(err) || cluster.IsTooLarge(err) ||
+		strings.Contains(err.Error(), "failed to create typed") || strings.Contains(err.Error(), "failed to convert new object")
 }
 
 // serverFindings places the server's refusal in the source.

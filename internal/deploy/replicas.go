@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/document"
 )
 
 func (p *Plan) findAutoscalers() {
@@ -29,17 +30,16 @@ func scaleTarget(it *item, content map[string]any) (identity, bool) {
 	if it.groupKind() != autoscalerKind && it.groupKind() != (schema.GroupKind{Group: "keda.sh", Kind: "ScaledObject"}) {
 		return identity{}, false
 	}
-	target := field[map[string]any](content, "spec", "scaleTargetRef")
+	target := mapAt(content, "spec", "scaleTargetRef")
 	// KEDA lets both be left out.
-	kind := schema.FromAPIVersionAndKind(cmp.Or(field[string](target, "apiVersion"), "apps/v1"), cmp.Or(field[string](target, "kind"), "Deployment"))
-	return identity{kind.GroupKind(), it.Namespace, field[string](target, "name")}, true
+	kind := schema.FromAPIVersionAndKind(cmp.Or(textAt(target, "apiVersion"), "apps/v1"), cmp.Or(textAt(target, "kind"), "Deployment"))
+	return identity{kind.GroupKind(), it.Namespace, textAt(target, "name")}, true
 }
 
 // replicaHolders names the managers of spec.replicas, and those among them that are autoscalers.
 func replicaHolders(live map[string]any) (holders, scalers []string) {
-	for _, listed := range field[[]any](live, "metadata", "managedFields") {
-		entry, _ := listed.(map[string]any)
-		if manager := field[string](entry, "manager"); field[any](entry, "fieldsV1", "f:spec", "f:replicas") != nil {
+	for _, entry := range mapsAt(live, "metadata", "managedFields") {
+		if manager := textAt(entry, "manager"); document.Field[any](entry, "fieldsV1", "f:spec", "f:replicas") != nil {
 			holders = append(holders, manager)
 			if entry["subresource"] == "scale" && !byHand(manager) {
 				scalers = append(scalers, manager)
@@ -51,13 +51,13 @@ func replicaHolders(live map[string]any) (holders, scalers []string) {
 
 // leaveReplicasToAutoscaler keeps an apply from undoing an autoscaler's work.
 func (p *Plan) leaveReplicasToAutoscaler(it *item) {
-	live, scalable := field[any](it.live.Object, "spec", "replicas").(int64)
-	if !scalable || field[map[string]any](it.desired, "spec") == nil {
+	live, scalable := document.Field[any](it.live.Object, "spec", "replicas").(int64)
+	if !scalable || mapAt(it.desired, "spec") == nil {
 		return
 	}
 	holders, scalers := replicaHolders(it.live.Object)
-	spec := withEntries(field[map[string]any](it.desired, "spec"))
-	wanted, stated := field[map[string]any](it.source.Content, "spec")["replicas"]
+	spec := withEntries(mapAt(it.desired, "spec"))
+	wanted, stated := mapAt(it.source.Content, "spec")["replicas"]
 	if delete(spec, "replicas"); stated { // an earlier look at the item may have decided otherwise
 		spec["replicas"] = wanted
 	}
@@ -78,9 +78,9 @@ func (p *Plan) leaveReplicasToAutoscaler(it *item) {
 
 // carryReplicasOver starts a replacement at the count that the autoscaler had reached, rather than at one.
 func (p *Plan) carryReplicasOver(it *item) {
-	spec := field[map[string]any](it.desired, "spec") // a copy of our own, for anything with replicas
+	spec := mapAt(it.desired, "spec") // a copy of our own, for anything with replicas
 	if _, scalers := replicaHolders(it.live.Object); scalers != nil && spec != nil && spec["replicas"] == nil {
-		if live, scalable := field[any](it.live.Object, "spec", "replicas").(int64); scalable {
+		if live, scalable := document.Field[any](it.live.Object, "spec", "replicas").(int64); scalable {
 			spec["replicas"] = live
 		}
 	}

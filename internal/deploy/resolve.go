@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/release"
 )
@@ -23,7 +19,7 @@ import (
 // resolve turns the bundle into items that know their address and what to send.
 func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
 	p.secrets.bundle = objects
-	objects = slices.DeleteFunc(p.prepareOwnKinds(objects), func(object *manifest.Object) bool {
+	objects = slices.DeleteFunc(p.prepareOwnKinds(p.generateNames(objects)), func(object *manifest.Object) bool {
 		hook := parseHook(object.Content)
 		if hook != nil && !hook.everRuns() {
 			p.note(fmt.Sprintf("%s is a %s hook, and is not applied", object, strings.Join(hook.events, ", ")))
@@ -34,7 +30,7 @@ func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
 	if given := p.secrets.bundle; len(given) > 0 && len(objects) == 0 {
 		p.report(given[0].Finding(diag.Error, "metadata.annotations", "empty", "the input has no objects but hooks that are never applied"))
 	}
-	served, err := p.discover(ctx, objects)
+	served, err := p.client.Resources(ctx, kindsOf(objects))
 	if err != nil {
 		return err
 	}
@@ -53,7 +49,7 @@ func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
 		case resource.Resource == "":
 			unknown = append(unknown, object)
 		case object.Name() == "":
-			p.report(object.Finding(diag.Error, "metadata.name", "required", "a name is required: server-side apply cannot use generateName"))
+			p.report(object.Finding(diag.Error, "metadata.name", "required", "name or generateName is required"))
 		default:
 			p.add(p.newItem(object, resource, isServed))
 		}
@@ -62,23 +58,12 @@ func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
 	return p.reportUnknown(ctx, unknown)
 }
 
-func (p *Plan) discover(ctx context.Context, objects []*manifest.Object) (map[schema.GroupVersionKind]cluster.Resource, error) {
-	kinds := map[schema.GroupVersionKind]bool{}
-	for _, object := range objects {
-		kinds[object.GVK()] = true
+func kindsOf(objects []*manifest.Object) []schema.GroupVersionKind {
+	kinds := make([]schema.GroupVersionKind, len(objects))
+	for i, object := range objects {
+		kinds[i] = object.GVK()
 	}
-	var mutex sync.Mutex
-	served := map[schema.GroupVersionKind]cluster.Resource{}
-	return served, each(ctx, slices.Collect(maps.Keys(kinds)), func(kind schema.GroupVersionKind) error {
-		resource, err := p.client.Resource(ctx, kind)
-		if meta.IsNoMatchError(err) || apierrors.IsBadRequest(err) {
-			return nil
-		}
-		mutex.Lock()
-		defer mutex.Unlock()
-		served[kind] = resource
-		return err
-	})
+	return kinds
 }
 
 // promisedResources are those that the bundle's own CRDs will serve.
@@ -88,34 +73,22 @@ func promisedResources(objects []*manifest.Object) map[schema.GroupVersionKind]c
 		if object.GVK().GroupKind() != crdKind {
 			continue
 		}
-		spec := field[map[string]any](object.Content, "spec")
-		for _, listed := range field[[]any](spec, "versions") {
-			version, _ := listed.(map[string]any)
-			if !field[bool](version, "served") {
+		spec := mapAt(object.Content, "spec")
+		for _, version := range mapsAt(spec, "versions") {
+			if !document.Field[bool](version, "served") {
 				continue
 			}
-			groupVersion := schema.GroupVersion{Group: field[string](spec, "group"), Version: field[string](version, "name")}
-			kind := field[string](spec, "names", "kind")
+			groupVersion := schema.GroupVersion{Group: textAt(spec, "group"), Version: textAt(version, "name")}
+			kind := textAt(spec, "names", "kind")
 			promised[groupVersion.WithKind(kind)] = cluster.Resource{
-				GroupVersionResource: groupVersion.WithResource(field[string](spec, "names", "plural")),
+				GroupVersionResource: groupVersion.WithResource(textAt(spec, "names", "plural")),
 				Kind:                 kind,
-				Namespaced:           field[string](spec, "scope") == "Namespaced",
-				HasStatus:            field[map[string]any](version, "subresources", "status") != nil,
+				Namespaced:           textAt(spec, "scope") == "Namespaced",
+				HasStatus:            mapAt(version, "subresources", "status") != nil,
 			}
 		}
 	}
 	return promised
-}
-
-func (p *Plan) add(it *item) {
-	first := p.byID[it.identity()]
-	if first == nil {
-		p.byID[it.identity()] = it
-		p.items = append(p.items, it)
-	} else if !reflect.DeepEqual(first.desired, it.desired) {
-		p.report(it.source.Finding(diag.Error, "metadata.name", "defined-twice",
-			fmt.Sprintf("%s is also defined at %s, with different content", it, first.source.Position)))
-	}
 }
 
 func (p *Plan) newItem(object *manifest.Object, resource cluster.Resource, served bool) *item {

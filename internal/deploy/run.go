@@ -22,18 +22,22 @@ type Run struct {
 	Options Options
 	// Release has no name for a run that keeps no record.
 	Release release.ID
-	// Bundle gives the objects, once the release is known; none deletes the release.
-	Bundle func(context.Context, *release.Release) (objects []*manifest.Object, rollbackTo int, err error)
+	// Objects are the bundle. With none, the release is deleted.
+	Objects []*manifest.Object
+	// Recall, if set, takes the bundle from the release's record instead.
+	Recall func(context.Context, *release.Release) (objects []*manifest.Object, rollbackTo int, err error)
 	// Approve sees the plan before anything is written, and may stop it. The release is nil if there is none.
 	Approve func(*Plan, *release.Release) error
 	// Commit names the source, for the history.
 	Commit func() string
 }
 
-// Result is what a run planned and recorded. Either may be nil.
+// Result is what a run planned and recorded. Plan and Release may be nil.
 type Result struct {
 	Plan    *Plan
 	Release *release.Release
+	// Sandbox reports that the cluster is a rehearsal, in which no container runs.
+	Sandbox bool
 }
 
 // attempt is a plan with what went into it.
@@ -51,21 +55,42 @@ func (r Run) Preview(ctx context.Context) (Result, error) {
 	return a.Result, err
 }
 
+// survey reads, in one round trip, all that can be known ahead of the plan.
+func (r Run) survey(ctx context.Context) (found Result, err error) {
+	open := func(ctx context.Context) (err error) {
+		switch {
+		case r.Release.Name == "":
+		case r.Options.Preview:
+			found.Release, err = release.Open(ctx, r.Client, r.Release)
+		default:
+			found.Release, err = release.OpenIdle(ctx, r.Client, r.Release, func(holder string) {
+				r.Options.Note(fmt.Sprintf("waiting for release %s, which is locked by %s", r.Release, holder))
+			})
+		}
+		return err
+	}
+	discover := func(ctx context.Context) error {
+		_, _ = r.Client.Resources(ctx, kindsOf(r.Objects)) // the client remembers, and the plan reports any error
+		return nil
+	}
+	spotSandbox := func(ctx context.Context) error {
+		found.Sandbox = !r.Options.Preview && r.Client.IsSandbox(ctx)
+		return nil
+	}
+	err = together(open, discover, spotSandbox)(ctx)
+	return found, err
+}
+
 func (r Run) plan(ctx context.Context) (a attempt, err error) {
-	options := r.Options
-	if r.Release.Name != "" && options.Preview {
-		a.Release, err = release.Open(ctx, r.Client, r.Release)
-	} else if r.Release.Name != "" {
-		a.Release, err = release.OpenIdle(ctx, r.Client, r.Release, func(holder string) {
-			options.Note(fmt.Sprintf("waiting for release %s, which is locked by %s", r.Release, holder))
-		})
+	a.objects = r.Objects
+	if a.Result, err = r.survey(ctx); err == nil && r.Recall != nil {
+		a.objects, a.rollbackTo, err = r.Recall(ctx, a.Release)
 	}
 	if err != nil {
 		return a, err
 	}
-	if a.objects, a.rollbackTo, err = r.Bundle(ctx, a.Release); err != nil {
-		return a, err
-	}
+	options := r.Options
+	options.Wait.Sandbox = a.Sandbox
 	if a.Release != nil {
 		a.digest = release.Digest(a.objects)
 		options.Owner, options.Previous, options.Installed = r.Release.String(), a.Release.Inventory, a.Release.Installed()
@@ -92,8 +117,7 @@ func (r Run) Do(ctx context.Context) (Result, error) {
 		if err := a.Plan.CreateNamespace(ctx, r.Release.Namespace); err != nil {
 			return a.Result, err
 		}
-		user := r.Client.User(ctx)
-		held, err := a.Release.Lock(ctx, user)
+		held, err := r.begin(ctx, a)
 		switch {
 		case errors.Is(err, release.ErrContended):
 			continue // another run got in first, so the plan is stale
@@ -102,7 +126,7 @@ func (r Run) Do(ctx context.Context) (Result, error) {
 		case err != nil:
 			return Result{}, err
 		}
-		return a.Result, r.conclude(held, a, r.carryOut(held, a, user))
+		return a.Result, r.conclude(held, a, r.carryOut(held, a))
 	}
 }
 
@@ -119,14 +143,34 @@ func (r Run) leavesRecordAlone(a attempt) bool {
 		!a.Plan.Writes() && a.Release.Records(a.Plan.Inventory()) && !a.Release.Abandoned()
 }
 
-func (r Run) carryOut(ctx context.Context, a attempt, user string) error {
-	record := func(ctx context.Context) error { return a.Release.Record(ctx, a.Plan.Inventory()) }
-	begin := record
+// begin takes the lock and, in the same write, records all that the run may create.
+func (r Run) begin(ctx context.Context, a attempt) (held context.Context, err error) {
+	user := a.Plan.user
+	if user == "" {
+		user = r.Client.User(ctx)
+	}
 	if len(a.objects) > 0 && !a.Release.Holds(a.digest) {
-		begin = func(ctx context.Context) error {
-			revision := release.Revision{User: user, RollbackTo: a.rollbackTo, Commit: r.Commit(), Versions: statedVersions(a.objects)}
-			return a.Release.Begin(ctx, revision, a.objects, a.digest, a.Plan.Inventory())
+		revision := release.Revision{User: user, RollbackTo: a.rollbackTo, Commit: r.Commit(), Versions: statedVersions(a.objects)}
+		err = a.Release.Begin(ctx, revision, a.objects, a.digest, a.Plan.Inventory())
+	} else {
+		err = a.Release.Record(ctx, a.Plan.Inventory())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.Release.Lock(ctx, user)
+}
+
+func (r Run) carryOut(ctx context.Context, a attempt) error {
+	// The UIDs are stored before a wait, in which the run may be killed. With none, the unlocking stores them.
+	record := func(ctx context.Context) error {
+		if a.Release.Records(a.Plan.Inventory()) {
+			return nil
 		}
+		if err := a.Release.Record(ctx, a.Plan.Inventory()); err != nil || r.Options.NoWait {
+			return err
+		}
+		return a.Release.Confirm(ctx)
 	}
 	confirmLock := func(ctx context.Context) error {
 		if len(a.Plan.Removals()) == 0 {
@@ -134,7 +178,7 @@ func (r Run) carryOut(ctx context.Context, a attempt, user string) error {
 		}
 		return a.Release.Confirm(ctx)
 	}
-	return inOrder(ctx, begin, a.Plan.Apply, record, a.Plan.Wait, confirmLock, a.Plan.Prune)
+	return inOrder(ctx, a.Plan.Apply, record, a.Plan.Wait, confirmLock, a.Plan.Prune)
 }
 
 // conclude records how far the run got and unlocks, even after an interrupt or a timeout.
@@ -170,13 +214,4 @@ func (r Run) conclude(held context.Context, a attempt, outcome error) error {
 		r.Options.Note(fmt.Sprintf("%v; the next run will pick up from here", err))
 	}
 	return outcome
-}
-
-func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
 }

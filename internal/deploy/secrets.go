@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"davit.dev/davit/internal/diag"
@@ -20,13 +19,22 @@ type secrets struct {
 	redactor *secret.Redactor
 }
 
+// Redactor hides the secret values of objects in any text.
+func Redactor(objects []*manifest.Object) func(string) string {
+	return secret.NewRedactor(secretValues(objects)...).Redact
+}
+
+func secretValues(objects []*manifest.Object) (values []string) {
+	for _, object := range objects {
+		values = append(values, object.SecretValues()...)
+	}
+	return values
+}
+
 // learnSecrets takes in the cluster's values beside the bundle's, since one that
 // is being rotated or dropped may still stand in other objects and in logs.
 func (p *Plan) learnSecrets(context.Context) error {
-	var values []string
-	for _, object := range p.secrets.bundle {
-		values = append(values, object.SecretValues()...)
-	}
+	values := secretValues(p.secrets.bundle)
 	for _, it := range slices.Concat(p.items, p.dropped) {
 		if it.live != nil {
 			values = append(values, secret.Values(it.live.Object)...)
@@ -59,46 +67,6 @@ func (s *secrets) blankFindings(findings []diag.Finding) []diag.Finding {
 // liveRedactor knows the secret values of an item as it was last read.
 func liveRedactor(it *item) *secret.Redactor {
 	return secret.NewRedactor(secret.Values(it.live.Object)...)
-}
-
-// statusOf is the live status as JSON. A built-in kind has free text only in its messages.
-func (p *Plan) statusOf(it *item) []byte {
-	if it.live.Object["status"] == nil {
-		return nil
-	}
-	custom := it.stage() == customResources
-	status, _ := json.Marshal(mapScalars(it.live.Object["status"], func(key string, value any) any { // it was decoded from JSON
-		if text, ok := value.(string); ok && (custom || key == "message") {
-			return p.redact(text)
-		}
-		return value
-	}))
-	return status
-}
-
-// mapScalars copies a JSON value, passing each scalar through change with the key that it stands under.
-func mapScalars(value any, change func(key string, value any) any) any {
-	var walk func(string, any) any
-	walk = func(key string, value any) any {
-		switch value := value.(type) {
-		case nil:
-			return nil
-		case []any:
-			copied := make([]any, len(value))
-			for i, element := range value {
-				copied[i] = walk(key, element)
-			}
-			return copied
-		case map[string]any:
-			copied := make(map[string]any, len(value))
-			for key, element := range value {
-				copied[key] = walk(key, element)
-			}
-			return copied
-		}
-		return change(key, value)
-	}
-	return walk("", value)
 }
 
 // remembering spares a search for every secret in each of the many texts that repeat. It is for one goroutine.

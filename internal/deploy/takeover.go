@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/readiness"
 )
 
 // takeover moves other managers' fields to us ahead of an apply, which then
@@ -59,9 +59,8 @@ func (p *Plan) planTakeover(it *item) *takeover {
 		}
 	}
 	// Most objects have nothing to take, and parsing field sets is dear.
-	if t.markers == nil && derived.Empty() && !slices.ContainsFunc(field[[]any](it.live.Object, "metadata", "managedFields"), func(listed any) bool {
-		entry, _ := listed.(map[string]any)
-		return byHand(field[string](entry, "manager")) || p.inherits(field[string](entry, "manager"), field[string](entry, "operation"))
+	if t.markers == nil && derived.Empty() && !slices.ContainsFunc(mapsAt(it.live.Object, "metadata", "managedFields"), func(entry readiness.Fields) bool {
+		return byHand(textAt(entry, "manager")) || p.inherits(textAt(entry, "manager"), textAt(entry, "operation"))
 	}) {
 		return nil
 	}
@@ -170,8 +169,8 @@ func (p *Plan) takeOver(ctx context.Context, it *item) error {
 		return err
 	}
 	if name := annotation(it.live.Object, helmReleaseAnnotation); name != "" {
-		p.note(fmt.Sprintf("adopted from Helm. 'helm uninstall' would still delete the objects; make Helm forget them with:\n  kubectl -n %s delete secret -l %s",
-			quote(annotation(it.live.Object, "meta.helm.sh/release-namespace")), quote("owner=helm,name="+name)))
+		forget := cluster.Kubectl(annotation(it.live.Object, "meta.helm.sh/release-namespace"), "delete", "secret", "-l", "owner=helm,name="+name)
+		p.note("adopted from Helm. 'helm uninstall' would still delete the objects; make Helm forget them with:\n  " + forget)
 	}
 	return nil
 }
@@ -179,8 +178,8 @@ func (p *Plan) takeOver(ctx context.Context, it *item) error {
 // withoutLastApplied drops kubectl's copy of the object, which says everything twice.
 func withoutLastApplied(content map[string]any) map[string]any {
 	content = substance(content)
-	metadata := field[map[string]any](content, "metadata")
-	annotations := withEntries(field[map[string]any](metadata, "annotations"))
+	metadata := mapAt(content, "metadata")
+	annotations := withEntries(mapAt(metadata, "annotations"))
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	metadata["annotations"] = annotations
 	return content

@@ -22,6 +22,9 @@ func (p *Plan) try(ctx context.Context, it *item, offline verdict) ([]diag.Findi
 	switch {
 	case !it.served || p.definitionChanges(it):
 		it.untried = true
+		if refusals := p.foreseeConflicts(ctx, it); refusals != nil {
+			return refusals, nil
+		}
 	case it.action == Change:
 		return p.tryChange(ctx, it, offline)
 	case it.action == Replace:
@@ -87,7 +90,7 @@ func (p *Plan) tryElsewhere(ctx context.Context, it *item) error {
 	case err == nil || apierrors.IsAlreadyExists(err):
 		return nil
 	case strings.Contains(err.Error(), "denied"): // that namespace's policy, not ours
-	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || cluster.IsTooLarge(err):
 		return err
 	}
 	it.untried = true

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"davit.dev/davit/internal/check"
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/lint"
 	"davit.dev/davit/internal/manifest"
 )
 
@@ -132,5 +134,17 @@ func (p *Plan) reportUnknown(ctx context.Context, objects []*manifest.Object) er
 		}
 		p.report(finding)
 	}
+	return nil
+}
+
+func (p *Plan) lint(context.Context) error {
+	if !p.options.Lint {
+		return nil
+	}
+	var objects []*manifest.Object
+	for _, it := range where(p.items, p.leads) {
+		objects = append(objects, it.source)
+	}
+	p.report(lint.Check(objects, cmp.Or(p.options.Namespace, p.client.Namespace))...)
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	utilwait "k8s.io/apimachinery/pkg/util/wait"
 )
 
 // brokenWebhook returns the bundle's Service, if err says that a webhook behind it could not be called.
@@ -39,17 +40,15 @@ func (p *Plan) writeBlocked(ctx context.Context, blocked []*item, services map[*
 	for group := range byStage(blocked) {
 		err := each(ctx, group, func(it *item) error {
 			// Nothing can be watched for the moment when endpoints and certificates have reached the server.
-			for {
+			return utilwait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 				err := p.write(ctx, it)
 				if p.brokenWebhook(err) == nil {
-					return p.failed(ctx, it, err)
+					return true, p.failed(ctx, it, err)
 				}
 				it.progress = notSent
 				p.waiting(it, p.redact(err.Error()))
-				if !pause(ctx, 500*time.Millisecond) {
-					return ctx.Err()
-				}
-			}
+				return false, nil
+			})
 		})
 		if err != nil {
 			return err

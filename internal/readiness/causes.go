@@ -29,6 +29,8 @@ type Cause struct {
 	// Key is equal for pods that share a cause.
 	Key  string
 	Text string
+	// Said is what the container or its runtime had to say, which may hold the pod's secrets. It follows Text.
+	Said string
 	// Container and Crash name the run whose log would say more, if there is one.
 	Container string
 	Crash     *corev1.ContainerStateTerminated
@@ -63,12 +65,12 @@ func PodCauses(pod *corev1.Pod, warnings []*corev1.Event) []Cause {
 			if !probed {
 				continue
 			}
-			probe, _, _ := strings.Cut(event.Message, " ")
-			cause = Cause{Label: strings.ToLower(probe) + " probe failing", Key: probe + event.InvolvedObject.FieldPath, Text: strings.TrimSuffix(strings.TrimSpace(event.Message), ":")}
+			cause = probeCause(pod, event)
 		case "FailedPostStartHook":
 			if !probed {
 				continue
 			}
+			cause.Text, cause.Said = event.Reason, event.Message
 		default:
 			if started {
 				continue // mounts and networking are settled once a container has been tried
@@ -84,6 +86,20 @@ func PodCauses(pod *corev1.Pod, warnings []*corev1.Event) []Cause {
 	return causes
 }
 
+func probeCause(pod *corev1.Pod, event *corev1.Event) Cause {
+	probe, _, _ := strings.Cut(event.Message, " ")
+	cause := Cause{Label: strings.ToLower(probe) + " probe failing", Key: probe + event.InvolvedObject.FieldPath}
+	cause.Text = strings.TrimSuffix(strings.TrimSpace(event.Message), ":")
+	// Only a probe that is a command quotes the container.
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if slices.ContainsFunc([]*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe}, func(p *corev1.Probe) bool { return p != nil && p.Exec != nil }) {
+			cause.Text, cause.Said, _ = strings.Cut(cause.Text, ": ")
+			break
+		}
+	}
+	return cause
+}
+
 func containerCause(pod *corev1.Pod, container corev1.ContainerStatus, warnings []*corev1.Event) (Cause, bool) {
 	if waiting := container.State.Waiting; waiting != nil {
 		cause := Cause{Outlook: RarelyHeals}
@@ -96,7 +112,7 @@ func containerCause(pod *corev1.Pod, container corev1.ContainerStatus, warnings 
 		case "CreateContainerConfigError":
 			cause.Label = "bad configuration"
 		case "CreateContainerError", "RunContainerError", "PreCreateHookError", "PreStartHookError", "PostStartHookError":
-			cause.Label = "cannot start"
+			cause.Label, cause.Said, text = "cannot start", text, ""
 		}
 		if cause.Label != "" {
 			cause.Key = container.Name + " " + cause.Label
@@ -136,7 +152,7 @@ func crashCause(pod *corev1.Pod, container corev1.ContainerStatus) (Cause, bool)
 	case crash.Reason != "" && crash.Reason != "Error":
 		cause.Key += " (" + crash.Reason + ")"
 	}
-	cause.Text = join(": ", cause.Key, crash.Message)
+	cause.Text, cause.Said = cause.Key, strings.TrimSpace(crash.Message)
 	return cause, true
 }
 

@@ -50,9 +50,14 @@ func custom(o Fields, promise *Promise) Status {
 	}
 
 	e := evidence{finishes: runsToEnd(o.Text("kind"))}
+	status, silent := matchParents(o, status)
+	for _, parent := range silent {
+		e.firm = append(e.firm, is(Progressing, "no word from its parent %s", parent))
+	}
 	e.readConditions(o, status)
 	e.readFields(status, promise)
 	e.readCounts(o, status)
+	e.readGoals(status)
 	e.readParts(o, status, maxDepth)
 
 	verdict, found := worst(e.firm)

@@ -13,6 +13,9 @@ func TestJudge(t *testing.T) {
 		seen  = "observedGeneration: 2, "
 		ready = "{type: Ready, status: 'True'}"
 	)
+	accepted := func(parent string) string {
+		return "{parentRef: {" + parent + "}, conditions: [{type: Accepted, status: 'True'}]}"
+	}
 	for _, c := range []struct {
 		kind, spec, status string
 		want               State
@@ -60,6 +63,13 @@ func TestJudge(t *testing.T) {
 		{"a.io/v1 Thing", "", "phase: Running", Ready},
 		{"a.io/v1 TestRun", "", "phase: Running", Progressing},
 		{"a.io/v1 Thing", "replicas: 3", "phase: Running, readyReplicas: 2", Progressing},
+		{"a.io/v1 Thing", "instances: 3", "phase: Running, readyInstances: 2", Progressing},
+		{"a.io/v1 Thing", "", "phase: Running, desiredNodes: 3, availableNodes: 3, unreadyNodes: 0", Ready},
+		{"a.io/v1 Thing", "", "phase: Running, desiredVersion: b, currentVersion: a", Progressing},
+		{"a.io/v1 Route", "parentRefs: [{name: a}, {name: b}]", "parents: [" + accepted("name: a") + "]", Progressing},
+		{"a.io/v1 Route", "parentRefs: [{name: a, sectionName: web}]", "parents: [" + accepted("name: a") + "]", Progressing},
+		{"a.io/v1 Route", "parentRefs: [{name: a}, {name: b}]", "parents: [" + accepted("name: b") + ", " + accepted("name: a, kind: Gateway") + "]", Ready},
+		{"a.io/v1 Route", "parentRefs: [{name: a}]", "parents: [" + accepted("name: a") + ", {parentRef: {name: former}, conditions: [{type: Accepted, status: 'False'}]}]", Ready},
 		{"a.io/v1 Thing", "suspend: true", "", Suspended},
 
 		{"xos.davit.dev/v1 Slice", "", "conditions: [{type: Ready, status: 'False', reason: Failed, observedGeneration: 2}]", Progressing},

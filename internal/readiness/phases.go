@@ -84,25 +84,3 @@ func (e *evidence) readField(name string, value any, explanation string, whole b
 func isFraction(text string) bool {
 	return strings.Count(text, "/") == 1 && len(text) > 2 && strings.Trim(text, "0123456789") == "/"
 }
-
-// readCounts compares the counts of replicas that workload-like kinds copy from Deployments and DaemonSets.
-func (e *evidence) readCounts(o, status Fields) {
-	wanted, known := status.Int("desiredNumberScheduled")
-	for _, source := range []any{status["desiredReplicas"], o.At("spec", "replicas"), status["replicas"]} {
-		if !known {
-			wanted, known = Fields{"n": source}.Int("n")
-		}
-	}
-	if !known {
-		return
-	}
-	for _, name := range []string{"readyReplicas", "availableReplicas", "updatedReplicas", "numberReady", "numberAvailable", "updatedNumberScheduled"} {
-		count, ok := status.Int(name)
-		switch {
-		case ok && count < wanted:
-			e.firm = append(e.firm, is(Progressing, "%s is %d of %d", name, count, wanted))
-		case ok:
-			e.hints = append(e.hints, is(Ready, "%s is %d of %d", name, count, wanted))
-		}
-	}
-}

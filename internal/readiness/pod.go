@@ -30,7 +30,7 @@ func pod(o Fields) Status {
 		if worst.Outlook >= RarelyHeals {
 			status.State = Failed
 		}
-		status.Reason += ": " + worst.Label + "\n" + worst.Text
+		status.Reason += ": " + worst.Label + "\n" + join(": ", worst.Text, worst.Said)
 	}
 	return status
 }

@@ -35,7 +35,7 @@ func knownTone(word string) tone {
 	case "ready", "available", "healthy", "succeeded", "succeed", "success", "successful", "successfully", "complete", "completed",
 		"finished", "done", "running", "active", "bound", "established", "synced", "synchronized", "reconciled", "provisioned",
 		"accepted", "programmed", "admitted", "valid", "validated", "deployed", "applied", "installed", "created", "updated", "ok", "up",
-		"online", "green", "resolved", "initialized", "approved", "issued", "connected", "stable", "present", "passed",
+		"online", "green", "resolved", "initialized", "approved", "issued", "connected", "stable", "present", "pass", "passed",
 		"serving", "listening", "operational", "configured", "registered", "attached", "compliant", "live", "normal", "verified",
 		"launched", "published", "reachable", "enforced", "true":
 		return good

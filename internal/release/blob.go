@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,36 +16,43 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"davit.dev/davit/internal/cluster"
 )
 
 const (
 	partSize = 900 << 10 // under a Secret's limit of 1 MiB
+	// inlineSize keeps a head with a full history small enough to be rewritten at every renewal of the lock.
+	inlineSize = 8 << 10
 	// maxBlobSize is above anything that davit reads as input.
 	maxBlobSize = 1 << 30
 )
 
-// blob names the immutable Secrets that together hold one gzipped JSON value.
-type blob []string
+// blob is one gzipped JSON value. A small one stands in the head, which saves
+// requests, and any other in the immutable Secrets that Parts names.
+type blob struct {
+	Data  []byte   `json:"data,omitempty"`
+	Parts []string `json:"parts,omitempty"`
+}
 
 func (r *Release) writeBlob(ctx context.Context, value any) (blob, error) {
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	if err := json.NewEncoder(zip).Encode(value); err != nil {
-		return nil, err
+	if err := errors.Join(json.NewEncoder(zip).Encode(value), zip.Close()); err != nil {
+		return blob{}, err
 	}
-	if err := zip.Close(); err != nil {
-		return nil, err
+	if packed.Len() <= inlineSize {
+		return blob{Data: packed.Bytes()}, nil
 	}
-	var names blob
+	var written blob
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for data := range slices.Chunk(packed.Bytes(), partSize) {
 		// A random name, since a hash would let secret values be guessed from a listing.
 		part := r.secret(r.headName()+"."+strings.ToLower(rand.Text()[:12]), rolePart, data)
 		part.Immutable = new(true)
-		names = append(names, part.Name)
+		written.Parts = append(written.Parts, part.Name)
 		group.Go(func() error {
 			return cluster.Retry(ctx, func() error {
 				_, err := r.secrets.Create(ctx, part, metav1.CreateOptions{})
@@ -55,30 +63,34 @@ func (r *Release) writeBlob(ctx context.Context, value any) (blob, error) {
 			})
 		})
 	}
-	return names, group.Wait()
+	r.change(func(*head) { r.written = append(r.written, written.Parts...) })
+	return written, group.Wait()
 }
 
-func (r *Release) readBlob(ctx context.Context, names blob, into any) error {
-	if len(names) == 0 {
-		return nil
-	}
-	var packed bytes.Buffer
-	for _, name := range names {
+func (r *Release) readBlob(ctx context.Context, from blob, into any) error {
+	packed := slices.Clone(from.Data)
+	for _, name := range from.Parts {
 		part, err := r.get(ctx, name)
 		if err != nil {
 			return err
 		}
-		packed.Write(part.Data[dataKey])
+		packed = append(packed, part.Data[dataKey]...)
 	}
-	zip, err := gzip.NewReader(&packed)
+	if from.Data == nil && from.Parts == nil {
+		return nil
+	}
+	var data []byte
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(zip, maxBlobSize))
+	}
+	if err == nil {
+		err = utiljson.Unmarshal(data, into)
+	}
 	if err != nil {
-		return fmt.Errorf("the Secret %s is damaged: %w", names[0], err)
+		return fmt.Errorf("its record, which starts at the Secret %s, is damaged: %w", r.headName(), err)
 	}
-	data, err := io.ReadAll(io.LimitReader(zip, maxBlobSize))
-	if err != nil {
-		return fmt.Errorf("the Secret %s is damaged: %w", names[0], err)
-	}
-	return utiljson.Unmarshal(data, into)
+	return nil
 }
 
 // parts lists the release's blob Secrets, those of killed runs among them.
@@ -98,16 +110,14 @@ func (r *Release) parts(ctx context.Context) ([]string, error) {
 
 // sweep deletes those of parts that the head no longer refers to.
 func (r *Release) sweep(ctx context.Context, parts []string) error {
-	used := slices.Clone(r.head.Inventory)
+	used := slices.Clone(r.head.Inventory.Parts)
 	for _, revision := range r.head.Revisions {
-		used = append(used, revision.Bundle...)
+		used = append(used, revision.Bundle.Parts...)
 	}
 	var group errgroup.Group
 	group.SetLimit(8)
-	for _, name := range parts {
-		if !slices.Contains(used, name) {
-			group.Go(func() error { return r.remove(ctx, name, nil) })
-		}
+	for name := range sets.New(parts...).Delete(used...) {
+		group.Go(func() error { return r.remove(ctx, name, nil) })
 	}
 	return group.Wait()
 }

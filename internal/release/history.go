@@ -103,7 +103,7 @@ func (r *Release) Objects(ctx context.Context, number int) ([]*manifest.Object, 
 	return objects, nil
 }
 
-// Begin records a pending revision, and all that it may create, before any of it is written.
+// Begin adds a pending revision, and all that it may create, to be stored by the next write.
 func (r *Release) Begin(ctx context.Context, revision Revision, objects []*manifest.Object, digest string, inventory []Entry) error {
 	stored := make([]storedObject, len(objects))
 	for i, object := range objects {
@@ -116,7 +116,7 @@ func (r *Release) Begin(ctx context.Context, revision Revision, objects []*manif
 	err := group.Wait()
 	if err == nil {
 		r.Inventory = inventory
-		err = r.update(ctx, func(h *head) {
+		r.change(func(h *head) {
 			revision.Number, revision.Status = r.Current().Number+1, Pending
 			revision.Time, revision.Objects = time.Now().UTC().Truncate(time.Second), len(objects)
 			h.Revisions, h.Inventory = append(h.Revisions, storedRevision{revision, digest, bundle}), entries
@@ -126,21 +126,14 @@ func (r *Release) Begin(ctx context.Context, revision Revision, objects []*manif
 	return r.recordError(err)
 }
 
-// Record stores the inventory, if it has changed.
+// Record sets the inventory, to be stored by the next write.
 func (r *Release) Record(ctx context.Context, inventory []Entry) error {
 	if r.Records(inventory) {
 		return nil
 	}
-	if len(inventory) == 0 { // left to the next write, since the namespace may be going
-		r.mutex.Lock()
-		defer r.mutex.Unlock()
-		r.Inventory, r.head.Inventory = nil, nil
-		return nil
-	}
 	entries, err := r.writeBlob(ctx, inventory)
 	if err == nil {
-		r.Inventory = inventory
-		err = r.update(ctx, func(h *head) { h.Inventory = entries })
+		r.change(func(h *head) { r.Inventory, h.Inventory = inventory, entries })
 	}
 	return r.recordError(err)
 }
@@ -148,24 +141,23 @@ func (r *Release) Record(ctx context.Context, inventory []Entry) error {
 // Conclude sets how the current revision ended, to be stored by the next write.
 // A revision that once succeeded stays a place to roll back to.
 func (r *Release) Conclude(status Status) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if current := r.head.current(); current != nil && current.Status != Succeeded {
-		current.Status = status
-		r.head.Installed = r.head.Installed || current.Successful()
-	}
+	r.change(func(h *head) {
+		if current := h.current(); current != nil && current.Status != Succeeded {
+			current.Status = status
+			h.Installed = h.Installed || current.Successful()
+		}
+	})
 }
 
 // Forget drops the history, to be stored by the next write.
 func (r *Release) Forget() {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.head.Revisions, r.head.Installed = nil, false
+	r.change(func(h *head) { h.Revisions, h.Installed = nil, false })
 }
 
 // erase empties the head before its parts go, and removes it last, so that a
 // run killed at any point leaves a record that opens and can be deleted again.
 func (r *Release) erase(ctx context.Context, parts []string) error {
+	r.head.Inventory = blob{}
 	if err := r.writeHead(ctx); errors.Is(err, ErrContended) {
 		return nil // as when the record went with its namespace
 	} else if err != nil {

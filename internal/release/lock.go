@@ -37,10 +37,14 @@ type holder struct {
 // lock is the lock as held. Its file is locked for as long as this process
 // lives, which lets the next run on the same machine know at once of a kill.
 type lock struct {
-	id       string
-	file     *os.File
-	stop     context.CancelFunc
-	renewing sync.WaitGroup
+	id   string
+	file *os.File
+	stop context.CancelFunc
+	// working is the renewals, and the listing of parts.
+	working sync.WaitGroup
+	// parts is what the release had when it was locked, so that no later run's are among them.
+	parts   []string
+	listErr error
 }
 
 func lockFile(id string) string { return filepath.Join(os.TempDir(), "davit-lock-"+filepath.Base(id)) }
@@ -88,7 +92,7 @@ func OpenIdle(ctx context.Context, client *cluster.Client, id ID, waiting func(h
 // Abandoned reports whether the release, as OpenIdle found it, has the lock of a dead run.
 func (r *Release) Abandoned() bool { return r.head.Lock != nil && r.lock == nil }
 
-// Lock takes a release that OpenIdle returned, or fails with ErrContended.
+// Lock takes a release that OpenIdle returned, and stores what Begin or Record has set, or fails with ErrContended.
 // The context that it returns ends if the lock is lost. Call Unlock afterwards.
 func (r *Release) Lock(ctx context.Context, user string) (context.Context, error) {
 	dead := r.head.Lock
@@ -113,7 +117,8 @@ func (r *Release) Lock(ctx context.Context, user string) (context.Context, error
 	held, lose := context.WithCancelCause(ctx)
 	renewals, stop := context.WithCancel(context.WithoutCancel(ctx))
 	r.lock.stop = stop
-	r.lock.renewing.Go(func() { lose(r.renew(renewals)) })
+	r.lock.working.Go(func() { lose(r.renew(renewals)) })
+	r.lock.working.Go(func() { r.lock.parts, r.lock.listErr = r.parts(ctx) })
 	return held, nil
 }
 
@@ -130,24 +135,29 @@ func (r *Release) renew(ctx context.Context) error {
 	}
 }
 
-// Confirm renews the lock now, and so proves that it is still held.
+// Confirm renews the lock now, and so proves that it is still held. It stores any change to the record too.
 func (r *Release) Confirm(ctx context.Context) error {
-	return r.update(ctx, func(h *head) { h.Lock.Renewed = time.Now().UTC() })
-}
-
-func (r *Release) update(ctx context.Context, change func(*head)) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	change(&r.head)
+	r.head.Lock.Renewed = time.Now().UTC()
 	return r.writeHead(ctx)
+}
+
+func (r *Release) change(edit func(*head)) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	edit(&r.head)
 }
 
 // Unlock lets go of the release and tidies its Secrets. With no revision and no inventory, the record goes too.
 func (r *Release) Unlock(ctx context.Context) error {
 	r.lock.stop()
-	r.lock.renewing.Wait()
-	// Listed under the lock, so that no later run's parts are among them.
-	parts, listErr := r.parts(ctx)
+	r.lock.working.Wait()
+	parts, listErr := r.lock.parts, r.lock.listErr
+	if listErr != nil { // as when the run was stopped at once
+		parts, listErr = r.parts(ctx)
+	}
+	parts = append(parts, r.written...)
 	r.head.Lock = nil
 	var err error
 	if len(r.head.Revisions) == 0 && len(r.Inventory) == 0 {

@@ -98,7 +98,7 @@ type storedRevision struct {
 	Bundle blob   `json:"bundle"`
 }
 
-// head is the one Secret of a release that changes. Everything large is in blobs.
+// head is the one Secret of a release that changes. Everything large is in other Secrets.
 type head struct {
 	Format    int              `json:"format"`
 	Revisions []storedRevision `json:"revisions"`

@@ -36,7 +36,8 @@ type Release struct {
 
 	mutex   sync.Mutex // guards head and version against the lock's renewals
 	head    head
-	version string // the head's resourceVersion; empty if it does not exist
+	version string   // the head's resourceVersion; empty if it does not exist
+	written []string // the parts that this process has made
 	lock    *lock
 }
 
@@ -61,34 +62,6 @@ func Open(ctx context.Context, client *cluster.Client, id ID) (*Release, error) 
 		return nil, fmt.Errorf("read release %s: %w", id, err)
 	}
 	return r, nil
-}
-
-// Summary is a release as a listing shows it.
-type Summary struct {
-	ID
-	// Revision is the current one; nil for a deleted release that still has kept objects.
-	*Revision
-}
-
-// List returns the releases of a namespace, or of all if it is empty.
-func List(ctx context.Context, client *cluster.Client, namespace string) ([]Summary, error) {
-	heads, err := client.Typed.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: roleLabel + "=" + roleHead, FieldSelector: "type=" + SecretType})
-	if err != nil {
-		return nil, fmt.Errorf("list releases: %w", err)
-	}
-	var summaries []Summary
-	for _, secret := range heads.Items {
-		h, err := decodeHead(&secret)
-		if err != nil {
-			return nil, err
-		}
-		summary := Summary{ID: ID{secret.Namespace, secret.Labels[nameLabel]}}
-		if current := h.current(); current != nil {
-			summary.Revision = &current.Revision
-		}
-		summaries = append(summaries, summary)
-	}
-	return summaries, nil
 }
 
 // Stored reports whether the cluster has any record of the release.
@@ -133,11 +106,12 @@ func (r *Release) readHead(ctx context.Context) (head, string, error) {
 
 func decodeHead(secret *corev1.Secret) (head, error) {
 	var h head
-	if err := json.Unmarshal(secret.Data[dataKey], &h); err != nil || secret.Type != SecretType {
-		return h, fmt.Errorf("the Secret %s/%s is not a release record", secret.Namespace, secret.Name)
-	}
-	if h.Format != formatVersion {
+	// Another format may not fit, but the fields that do are still filled in.
+	switch err := json.Unmarshal(secret.Data[dataKey], &h); {
+	case secret.Type == SecretType && h.Format > formatVersion:
 		return h, fmt.Errorf("the Secret %s/%s has format %d, and this davit reads format %d: upgrade davit", secret.Namespace, secret.Name, h.Format, formatVersion)
+	case err != nil || secret.Type != SecretType || h.Format != formatVersion:
+		return h, fmt.Errorf("the Secret %s/%s is not a release record", secret.Namespace, secret.Name)
 	}
 	return h, nil
 }

@@ -31,7 +31,10 @@ type call struct {
 	// answered is when each kind's controller last gave an object its first status.
 	answered  map[cluster.Resource]time.Time
 	witnessed int
-	fetches   sync.WaitGroup
+	// nodeLag is the longest that each node has taken to report a container's start.
+	nodeLag map[string]time.Duration
+	secrets map[cluster.Address]*podSecret
+	fetches sync.WaitGroup
 
 	wokenMu sync.Mutex
 	woken   []*subject
@@ -40,7 +43,7 @@ type call struct {
 
 func (t *Tracker) newCall(ctx context.Context, targets []Target, options Options, once bool) (*call, error) {
 	c := &call{Tracker: t, Options: options, once: once, began: time.Now(), open: len(targets), alarm: make(chan struct{}, 1)}
-	c.answered = map[cluster.Resource]time.Time{}
+	c.answered, c.nodeLag, c.secrets = map[cluster.Resource]time.Time{}, map[string]time.Duration{}, map[cluster.Address]*podSecret{}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	for index, target := range targets {
 		s := &subject{call: c, Target: target, index: index}

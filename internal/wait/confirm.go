@@ -10,15 +10,14 @@ import (
 )
 
 const (
-	// settleTime is how long a container must be seen running. A node calls a
-	// container with no probe ready as it starts, and looks again once a second,
-	// so this catches a crash within the first two seconds.
-	settleTime = 3 * time.Second
-	// longestSettle bounds the wait for a container that has crashed before,
-	// which must outlive its last run.
+	// probedUptime is how long a container must have run, if a probe also speaks for it.
+	probedUptime = 3 * time.Second
+	// unprobedUptime is for a container with no probe, which its node calls ready as it starts.
+	unprobedUptime = 5 * time.Second
+	// longestSettle bounds the wait for a container that has crashed before, or whose node is busy.
 	longestSettle = 15 * time.Second
-	// nodeLag is how late a node that is not overloaded reports a change.
-	nodeLag = time.Second
+	// usualLag is how late a node that is not overloaded reports a change.
+	usualLag = time.Second
 	// stampError is what the server's whole-second times may be out by.
 	stampError = time.Second
 )
@@ -29,7 +28,7 @@ func (l *look) mayBeFlapping(o readiness.Fields) bool {
 		return false
 	}
 	last := lastWrite(o, true)
-	return last.IsZero() || l.now.Sub(last) < longestSettle+stampError
+	return last.IsZero() || l.now.Sub(l.call.client.OnOurClock(last)) < longestSettle+stampError
 }
 
 // confirm upholds a workload's claim to be ready once its containers have stayed up.
@@ -42,7 +41,7 @@ func (l *look) confirm(o readiness.Fields, status readiness.Status) readiness.St
 	if f.hidden {
 		// A crash shows in the workload's counts too, so wait for those to hold still.
 		counts := "counts " + o.Text("metadata", "resourceVersion")
-		if !l.call.once && !l.closed && !l.passed(l.firstSeen(counts).Add(settleTime)) {
+		if !l.call.once && !l.closed && !l.passed(l.firstSeen(counts).Add(unprobedUptime+usualLag)) {
 			return progressing("started; checking that it stays up")
 		}
 		return status
@@ -65,7 +64,6 @@ func (l *look) confirm(o readiness.Fields, status readiness.Status) readiness.St
 		l.loading = l.loading || l.call.once && l.outage == nil
 		return progressing("started; checking that it stays up")
 	}
-	l.dismissWitnesses()
 	return status
 }
 
@@ -83,24 +81,51 @@ func (l *look) steady(pod *corev1.Pod) bool {
 	steady := true
 	for _, container := range readiness.Containers(pod) {
 		// Simulated nodes, such as kwok's, run nothing that could crash.
-		if container.State.Running == nil || container.ContainerID == "" {
-			continue
+		if container.State.Running != nil && container.ContainerID != "" {
+			steady = l.stayedUp(pod, container) && steady
 		}
-		need := settleTime
-		if last := container.LastTerminationState.Terminated; last != nil {
-			need = min(longestSettle, need+max(0, last.FinishedAt.Sub(last.StartedAt.Time)))
-		}
-		// Our own clock times what started during this run, since the node's may differ from it.
-		since, started := l.firstSeen(container.ContainerID), container.State.Running.StartedAt.Add(stampError)
-		if earlier := !l.Changed || started.Before(lastWrite(l.Applied, false)); earlier && started.Before(since) {
-			since = started
-		}
-		// A node that was slow to report the start may be slower still to report the crash.
-		if started.After(l.call.began) {
-			need = min(longestSettle, need+max(0, since.Sub(started)-nodeLag))
-		}
-		longEnough, alive := l.passed(since.Add(need)), l.seenAlive(pod, container)
-		steady = steady && longEnough && alive
 	}
 	return steady
+}
+
+// stayedUp reports whether a container has run for long enough, and still does.
+func (l *look) stayedUp(pod *corev1.Pod, container corev1.ContainerStatus) bool {
+	stamp := container.State.Running.StartedAt.Add(stampError)
+	since, started := l.firstSeen(container.ContainerID), l.call.client.OnOurClock(stamp)
+	predatesRun := !started.After(l.call.began) && (!l.Changed || stamp.Before(lastWrite(l.Applied, false)))
+	if predatesRun && l.now.Sub(started) > witnessLife {
+		return true
+	}
+	// Our own clock times what started during this run, since the node's may differ from the server's.
+	var lag time.Duration
+	if predatesRun {
+		since = started
+	} else if started.After(l.call.began) {
+		lag = max(0, since.Sub(started)-usualLag)
+		l.call.nodeLag[pod.Spec.NodeName] = max(lag, l.call.nodeLag[pod.Spec.NodeName])
+	}
+	// On a node that was slow to report the start, the program is slow too.
+	need := uptimeNeeded(pod, container) + lag
+	if !l.passed(since.Add(min(need, longestSettle))) {
+		return false
+	}
+	if alive, known := l.askNode(pod, container); known {
+		return alive
+	}
+	// That leaves the pod's status, so allow for it to be as late as any from this node.
+	return l.passed(since.Add(min(need+usualLag+l.call.nodeLag[pod.Spec.NodeName], longestSettle)))
+}
+
+// uptimeNeeded includes the length of the last run, since a crash tends to come at the same point.
+func uptimeNeeded(pod *corev1.Pod, container corev1.ContainerStatus) time.Duration {
+	need := unprobedUptime
+	if slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
+		return c.Name == container.Name && (c.ReadinessProbe != nil || c.StartupProbe != nil)
+	}) {
+		need = probedUptime
+	}
+	if last := container.LastTerminationState.Terminated; last != nil {
+		need += max(0, last.FinishedAt.Sub(last.StartedAt.Time))
+	}
+	return need
 }

@@ -40,6 +40,7 @@ func (l *look) diagnose(o readiness.Fields) {
 		if c.Crash != nil {
 			c.log = l.logOf(c)
 		}
+		c.Said, c.log = l.conceal(c.pod, c.Said), l.conceal(c.pod, c.log)
 	}
 }
 

@@ -86,10 +86,11 @@ func (f *feed) run(ctx context.Context) {
 				}
 			})
 		}
+		asked, _ := apierrors.SuggestsClientDelay(err)
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(utilwait.Jitter(pause, 0.2)):
+		case <-time.After(utilwait.Jitter(max(pause, time.Duration(asked)*time.Second), 0.2)):
 			pause = min(2*pause, lastRetry)
 		}
 	}

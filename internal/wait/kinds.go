@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/internal/cluster"
@@ -66,9 +65,8 @@ func (c *call) readPromises() {
 
 func (t *Tracker) promise(resource cluster.Resource) *readiness.Promise {
 	return remembered(t, resource.String(), func(ctx context.Context) *readiness.Promise {
-		definitions := t.client.Dynamic.Resource(kind("apiextensions.k8s.io", "customresourcedefinitions", "").GroupVersionResource)
-		crd, err := definitions.Get(ctx, resource.GroupResource().String(), metav1.GetOptions{})
-		if err != nil {
+		crd, err := t.client.Get(ctx, cluster.Address{Resource: cluster.CRDs, Name: resource.GroupResource().String()})
+		if err != nil || crd == nil {
 			// Users with rights in one namespace cannot read CRDs, but discovery tells this much.
 			return &readiness.Promise{Reports: resource.HasStatus}
 		}

@@ -18,6 +18,7 @@ const (
 	logLines   = 10
 	logBytes   = 64 << 10
 	logTimeout = 10 * time.Second
+	logDenied  = "(you may not read its log)"
 )
 
 // logTail is the end of the log of a crashed container. It is kept from one
@@ -29,7 +30,7 @@ type logTail struct {
 	text     string
 }
 
-// logOf returns the log known for a cause, and fetches it once for each crash.
+// logOf returns the log known for a cause, with its secrets still in it, and fetches it once for each crash.
 func (l *look) logOf(c *cause) string {
 	if l.call.Sandbox {
 		return ""
@@ -63,12 +64,10 @@ func (l *look) logOf(c *cause) string {
 }
 
 func (c *call) fetchLog(pod *corev1.Pod, container string) string {
-	select {
-	case c.logSlots <- struct{}{}:
-		defer func() { <-c.logSlots }()
-	case <-c.ctx.Done():
+	if c.readers.Acquire(c.ctx, 1) != nil {
 		return ""
 	}
+	defer c.readers.Release(1)
 	ctx, cancel := context.WithTimeout(c.ctx, logTimeout)
 	defer cancel()
 	// The container may have restarted meanwhile, so the crash may be either run.
@@ -82,7 +81,7 @@ func (c *call) fetchLog(pod *corev1.Pod, container string) string {
 		options := &corev1.PodLogOptions{Container: container, Previous: previous, TailLines: new(int64(logLines))}
 		stream, err := c.client.Typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 		if apierrors.IsForbidden(err) {
-			return "(you may not read its log)"
+			return logDenied
 		} else if err != nil {
 			continue
 		}
@@ -94,7 +93,7 @@ func (c *call) fetchLog(pod *corev1.Pod, container string) string {
 		}
 		// The node answers with this text, and status 200, for a log that it has removed.
 		if text := strings.TrimRight(string(data), "\r\n"); text != "" && !strings.HasPrefix(text, "unable to retrieve container logs for ") {
-			return c.Redact(text)
+			return text
 		}
 	}
 	return ""

@@ -38,7 +38,7 @@ type subject struct {
 	// seen is when each container, among other things, was first seen as it is now.
 	seen map[string]time.Time
 	logs map[string]*logTail
-	// witnesses are by container name.
+	// witnesses are by container ID, and the latest also by name and restart count.
 	witnesses map[string]*witness
 	// reacted is set once its controller has been seen to act on this run's change.
 	reacted            bool

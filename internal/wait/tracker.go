@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -19,8 +20,8 @@ const (
 	narrowFeeds = 3
 	// idleLife is how long a watch outlives its last user, in case of another.
 	idleLife = time.Minute
-	// logReaders bounds the requests for container logs that run at once.
-	logReaders = 8
+	// maxReaders bounds the requests for logs, and for the Secrets to hide in them, that run at once.
+	maxReaders = 8
 )
 
 // source is a kind of object to watch.
@@ -33,11 +34,11 @@ type source struct {
 // Tracker holds watches that any number of concurrent Wait calls share.
 // It starts each when first needed.
 type Tracker struct {
-	ctx      context.Context
-	cancel   context.CancelFunc
-	client   *cluster.Client
-	running  sync.WaitGroup
-	logSlots chan struct{}
+	ctx     context.Context
+	cancel  context.CancelFunc
+	client  *cluster.Client
+	running sync.WaitGroup
+	readers *semaphore.Weighted
 	// kinds remembers what CRDs promise and where related kinds are served.
 	kinds  *cache.Expiring
 	asking singleflight.Group
@@ -50,7 +51,10 @@ type Tracker struct {
 // NewTracker returns a Tracker whose watches last until ctx ends or Close is called.
 func NewTracker(ctx context.Context, client *cluster.Client) *Tracker {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Tracker{ctx: ctx, cancel: cancel, client: client, kinds: cache.NewExpiring(), logSlots: make(chan struct{}, logReaders), feeds: map[source]map[string]*feed{}}
+	return &Tracker{
+		ctx: ctx, cancel: cancel, client: client, kinds: cache.NewExpiring(),
+		readers: semaphore.NewWeighted(maxReaders), feeds: map[source]map[string]*feed{},
+	}
 }
 
 // Close ends the watches, and any Wait call that is still running.

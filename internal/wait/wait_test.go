@@ -21,14 +21,17 @@ import (
 
 // These tests script the server, for orders of events that a real one gives only by chance.
 
-// podAt is a running pod that was slow to start.
+// serverLag is how far the scripted server's clock is behind ours.
+const serverLag = time.Hour
+
+// podAt is a pod that has just run for long enough.
 func podAt(version int, phase string) string {
-	stamp := func(ago time.Duration) string { return time.Now().Add(-ago).UTC().Format(time.RFC3339) }
+	stamp := func(ago time.Duration) string { return time.Now().Add(-serverLag - ago).UTC().Format(time.RFC3339) }
 	return fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "main"}]},
 		"metadata": {"name": "p", "namespace": "n", "uid": "1", "resourceVersion": "%d", "creationTimestamp": %q},
 		"status": {"phase": %q, "conditions": [{"type": "Ready", "status": "True"}],
 		"containerStatuses": [{"name": "main", "containerID": "c", "ready": true, "state": {"running": {"startedAt": %q}}}]}}`,
-		version, stamp(time.Minute), phase, stamp(5*time.Second))
+		version, stamp(7*time.Second), phase, stamp(7*time.Second))
 }
 
 // waitForPod waits for the applied pod on a server that lists one, and sends another some seconds later.
@@ -37,6 +40,7 @@ func waitForPod(t *testing.T, applied, listed, later string, logEnds bool, refus
 	var lists atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Date", time.Now().Add(-serverLag).UTC().Format(http.TimeFormat))
 		watching, ofPods := r.URL.Query().Has("watch"), strings.HasSuffix(r.URL.Path, "/pods")
 		switch {
 		case r.URL.Path == "/version":

@@ -33,7 +33,7 @@ func TestScenarios(t *testing.T) {
 		maps.Copy(all, group)
 	}
 	// These depend on how soon a crash is reported, so they have the node to themselves.
-	alone := []string{"crash-loop", "crash-after-a-second", "update-crashes"}
+	alone := []string{"crash-loop", "crash-after-a-second", "crash-after-four-seconds", "update-crashes"}
 	rest := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return slices.Contains(alone, name) })
 	for _, names := range [][]string{alone, rest} {
 		var running errgroup.Group

@@ -15,6 +15,20 @@ const (
 	tooBig     = "resources: {requests: {cpu: '900'}}"
 )
 
+// markers matches the secrets of leakyPod, also in base64 at each of the three offsets.
+const markers = "marker-of|bWFya2VyLW9m|cmtlci1v|YXJrZXIt"
+
+// leakyPod prints two Secrets that are in the cluster and not in its bundle.
+func (s space) leakyPod() string {
+	s.put("{apiVersion: v1, kind: Secret, metadata: {name: env}, stringData: {KEY: marker-of-env}}",
+		"{apiVersion: v1, kind: Secret, metadata: {name: file}, stringData: {key: marker-of-file}}")
+	container := crashing("echo log $KEY $(cat /v/key); echo last words $KEY >/dev/termination-log; exit 1") +
+		", envFrom: [{secretRef: {name: env}}, {secretRef: {name: absent, optional: true}}], volumeMounts: [{name: v, mountPath: /v}]"
+	volumes := "volumes: [{name: v, projected: {sources: [{secret: {name: file}}]}}]"
+	// A bare pod has its containers' words in its own status.
+	return "{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: " + pod(container, volumes) + "}"
+}
+
 func installs() scenarios {
 	return scenarios{
 		"crash-after-a-second": func(s space) {
@@ -22,6 +36,9 @@ func installs() scenarios {
 			s.apply(brief, bundle).exits(1).says(`exited with code 7\n.*\| gone after 1`).says(`see: +kubectl .* logs app-\S+ -c main`)
 			// Nothing has changed, and that does not make it ready.
 			s.apply(brief, bundle).exits(1).says("gone after 1")
+		},
+		"crash-after-four-seconds": func(s space) {
+			s.apply(brief, workload("Deployment", pod(shell("sleep 4; exit 6")+notStarved))).exits(1).says("exited with code 6").neverSaid("(?m)^ready Deployment")
 		},
 		"init-container-crashes": func(s space) {
 			initial := "initContainers: [{name: migrate, image: localhost/busybox:1, " + shell("echo no table $((2*4)); exit 2") + "}]"
@@ -44,6 +61,18 @@ func installs() scenarios {
 			secret := "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {KEY: correct-horse-battery, LEVEL: '1'}}"
 			crash := pod(crashing(`printf 'bad key %s \033[2J\n' $KEY; exit 1`) + ", envFrom: [{secretRef: {name: key}}]")
 			s.apply(brief, secret, workload("Deployment", crash)).exits(1).says(`\| bad key`).says("0 of 1 pods ready").says("code 1").neverSaid("correct-horse|\x1b")
+		},
+		"secret-outside-the-bundle": func(s space) {
+			bundle := s.file(s.leakyPod())
+			for _, format := range []string{"plain", "json"} {
+				s.davit("apply", "--name", "r", "-o", format, "--grace", brief, bundle).exits(1).says(`\| log \*\*\* \*\*\*`).says(`last words \*\*\*`).neverSaid(markers)
+			}
+			s.davit("status", "--name", "r").exits(1).neverSaid(markers)
+		},
+		"secret-in-a-probe": func(s space) {
+			s.put("{apiVersion: v1, kind: Secret, metadata: {name: env}, stringData: {KEY: marker-of-env}}")
+			probe := `envFrom: [{secretRef: {name: env}}], readinessProbe: {periodSeconds: 1, timeoutSeconds: 9, exec: {` + shell("echo bad $KEY; exit 1") + "}}"
+			s.apply(brief, workload("Deployment", pod(probe))).says(`Readiness probe failed: bad \*\*\*`).neverSaid(markers)
 		},
 		"fifty-pods-one-cause": func(s space) {
 			r := s.apply(brief, workload("Deployment", pod(tooBig), "replicas: 50")).says(`50 pods, such as app-\S+: Unschedulable`).goesOn()
@@ -159,6 +188,10 @@ func access() scenarios {
 		"may-not-read-logs": func(s space) {
 			grant(s, apps+", {apiGroups: [''], resources: [pods], verbs: [list, watch]}")
 			asDev(s, workload("Deployment", pod(crashing("exit 4")))).exits(1).says("exited with code 4").says("may not read its log").says("may not list events")
+		},
+		"may-not-read-secrets": func(s space) {
+			grant(s, "{apiGroups: [''], resources: [pods, pods/log, events], verbs: ['*']}")
+			asDev(s, s.leakyPod()).exits(1).says(`\| \(withheld: it may quote the Secret env`).neverSaid(markers)
 		},
 		"may-not-watch": func(s space) {
 			grant(s, "{apiGroups: ['', apps], resources: ['*'], verbs: [get, list, create, patch]}")

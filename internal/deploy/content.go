@@ -1,0 +1,32 @@
+package deploy
+
+import (
+	"maps"
+
+	"davit.dev/davit/internal/document"
+	"davit.dev/davit/internal/readiness"
+)
+
+func textAt(content map[string]any, path ...string) string {
+	return document.Field[string](content, path...)
+}
+
+func mapAt(content map[string]any, path ...string) map[string]any {
+	return document.Field[map[string]any](content, path...)
+}
+
+// mapsAt is the objects in the list at a path.
+func mapsAt(content map[string]any, path ...string) []readiness.Fields {
+	return readiness.Fields(content).List(path...)
+}
+
+func annotation(content map[string]any, key string) string {
+	return textAt(content, "metadata", "annotations", key)
+}
+
+// withEntries is a copy that can be written to, even of a nil map.
+func withEntries(original map[string]any) map[string]any {
+	copied := make(map[string]any, len(original)+1)
+	maps.Copy(copied, original)
+	return copied
+}

@@ -1,0 +1,138 @@
+package deploy
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/internal/secret"
+)
+
+// side is a value, and the same value as it may be shown.
+type side struct{ real, shown any }
+
+func (s side) key(key string) side {
+	real, _ := s.real.(map[string]any)
+	shown, _ := s.shown.(map[string]any)
+	return side{real[key], shown[key]}
+}
+
+func (s side) index(i int) side {
+	if shown, _ := s.shown.([]any); i >= 0 && i < len(shown) {
+		return side{s.real.([]any)[i], shown[i]}
+	}
+	return side{}
+}
+
+type differ struct {
+	redact func(string) string
+	// decrypted are the new values that came encrypted. The old ones that did are not known, so hideOld hides them all.
+	decrypted []string
+	hideOld   bool
+	changes   []FieldChange
+}
+
+func (d *differ) compare(path string, before, after side) {
+	if reflect.DeepEqual(before.real, after.real) {
+		return
+	}
+	oldMap, wasMap := before.shown.(map[string]any)
+	newMap, isMap := after.shown.(map[string]any)
+	oldList, wasList := before.shown.([]any)
+	newList, isList := after.shown.([]any)
+	switch {
+	case (wasMap || before.real == nil) && (isMap || after.real == nil) && len(oldMap)+len(newMap) > 0:
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(oldMap)), maps.Keys(newMap))
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			d.compare(childPath(path, key), before.key(key), after.key(key))
+		}
+	case (wasList || before.real == nil) && (isList || after.real == nil) && d.compareLists(path, before, after, oldList, newList):
+	default:
+		change := FieldChange{path, mapScalars(before.shown, d.show), mapScalars(after.shown, d.show)}
+		if d.hideOld && change.Old != nil {
+			change.Old = secret.Hidden
+		}
+		d.changes = append(d.changes, change)
+	}
+}
+
+// show blanks secret values that were also pasted into ordinary fields.
+func (d *differ) show(value any) any {
+	if text, ok := value.(string); ok {
+		return d.redact(text)
+	} else if slices.Contains(d.decrypted, fmt.Sprint(value)) {
+		return secret.Hidden
+	}
+	return value
+}
+
+// compareLists pairs objects by name where they have one, and otherwise by place. Lists of scalars are shown whole.
+func (d *differ) compareLists(path string, before, after side, oldList, newList []any) bool {
+	oldNames, oldNamed := namesOf(oldList)
+	newNames, newNamed := namesOf(newList)
+	if oldNamed && newNamed && len(oldList)+len(newList) > 0 {
+		inOld := func(name string) bool { return slices.Contains(oldNames, name) }
+		inNew := func(name string) bool { return slices.Contains(newNames, name) }
+		added := slices.DeleteFunc(slices.Clone(newNames), inOld)
+		for _, name := range slices.Concat(oldNames, added) {
+			d.compare(fmt.Sprintf("%s[%s]", path, name), before.index(slices.Index(oldNames, name)), after.index(slices.Index(newNames, name)))
+		}
+		oldOrder := slices.DeleteFunc(slices.Clone(oldNames), func(name string) bool { return !inNew(name) })
+		newOrder := slices.DeleteFunc(slices.Clone(newNames), func(name string) bool { return !inOld(name) })
+		if !slices.Equal(oldOrder, newOrder) {
+			d.changes = append(d.changes, FieldChange{path + " (order)", oldOrder, newOrder})
+		}
+		return true
+	}
+	if both := slices.Concat(oldList, newList); len(both) == 0 || slices.ContainsFunc(both, func(element any) bool { _, ok := element.(map[string]any); return !ok }) {
+		return false
+	}
+	for i := range max(len(oldList), len(newList)) {
+		d.compare(fmt.Sprintf("%s[%d]", path, i), before.index(i), after.index(i))
+	}
+	return true
+}
+
+func namesOf(list []any) (names []string, distinct bool) {
+	seen := map[string]bool{"": true}
+	for _, element := range list {
+		object, _ := element.(map[string]any)
+		name := textAt(object, "name")
+		if seen[name] {
+			return nil, false
+		}
+		names, seen[name] = append(names, name), true
+	}
+	return names, true
+}
+
+func childPath(path, key string) string {
+	if strings.ContainsAny(key, "./[] ") {
+		return path + "[" + key + "]"
+	}
+	return strings.TrimPrefix(path+"."+key, ".")
+}
+
+// mapScalars copies a JSON value, passing each scalar through change.
+func mapScalars(value any, change func(any) any) any {
+	switch value := value.(type) {
+	case nil:
+		return nil
+	case []any:
+		copied := make([]any, len(value))
+		for i, element := range value {
+			copied[i] = mapScalars(element, change)
+		}
+		return copied
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for key, element := range value {
+			copied[key] = mapScalars(element, change)
+		}
+		return copied
+	}
+	return change(value)
+}

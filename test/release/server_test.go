@@ -1,0 +1,118 @@
+package release_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// These hold davit to what a real API server may do.
+
+func answer(w http.ResponseWriter, code int, reason metav1.StatusReason, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_, _ = fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "reason": %q, "message": %q}`, code, reason, message)
+}
+
+func smallRunTakesFewRequests(p place) {
+	var ofRecord atomic.Int64
+	p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if isWrite(r) && strings.Contains(r.URL.Path, "/secrets") {
+			ofRecord.Add(1)
+		}
+		pass.ServeHTTP(w, r)
+	}).davit(0, "apply", "--name", "app", "--no-wait", "--timeout", "0", p.file(configMapBundle("c", 5, "1")))
+	// One locks and one unlocks. A slow run renews the lock as well.
+	if writes := ofRecord.Load(); writes < 2 || writes > 3 {
+		p.Errorf("the record took %d writes", writes)
+	}
+}
+
+func expiredListsAndWatchesStartOver(p place) {
+	bundle := p.file(configMapBundle("c", 520, "1"))
+	p.davit(0, "apply", bundle)
+	var expiries atomic.Int64
+	result := p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if r.URL.Query().Has("continue") && expiries.Add(1) == 1 {
+			// It was on the first page, which no longer counts.
+			if err := p.client.Typed.CoreV1().ConfigMaps(p.namespace).Delete(r.Context(), "c0", metav1.DeleteOptions{}); err != nil {
+				p.Error(err)
+			}
+			answer(w, http.StatusGone, metav1.StatusReasonExpired, "the provided continue parameter is too old")
+			return
+		}
+		pass.ServeHTTP(w, r)
+	}).davit(0, "apply", bundle)
+	p.expect(result.Stderr, "1 created, 519 unchanged")
+
+	var watches atomic.Int64
+	p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if r.URL.Query().Has("watch") && watches.Add(1) <= 2 {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = fmt.Fprint(w, `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 410, "reason": "Expired"}}`)
+			return
+		}
+		pass.ServeHTTP(w, r)
+	}).davit(0, "apply", p.file(workload("Deployment", "web", "minReadySeconds: 1", "")))
+	if watches.Load() == 0 {
+		p.Error("no watch expired")
+	}
+}
+
+func deletionIsAwaitedWithoutAWatch(p place) {
+	p.davit(0, "apply", "--name", "app", p.file("{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [example.com/hold]}}"))
+	result := p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if !r.URL.Query().Has("watch") {
+			pass.ServeHTTP(w, r)
+			return
+		}
+		_, _ = p.client.Typed.CoreV1().ConfigMaps(p.namespace).Patch(r.Context(), "held", types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
+		answer(w, http.StatusForbidden, metav1.StatusReasonForbidden, "cannot watch resource")
+	}).davit(0, "delete", "--name", "app", "--yes")
+	p.expect(result.Stdout, "held by example.com/hold", "deleted")
+}
+
+const crateCRD = `---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: crates.GROUP}, spec: {group: GROUP, scope: Namespaced,
+  names: {kind: Crate, plural: crates}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {load: {type: string}}}}}]}}
+`
+
+// crates returns the CRD of a kind in the place's own group, and an object with a load of some bytes.
+func (p place) crates(load int) (crd, crate string) {
+	group := p.namespace + ".example.com"
+	return strings.ReplaceAll(crateCRD, "GROUP", group),
+		fmt.Sprintf("---\n{apiVersion: %s/v1, kind: Crate, metadata: {name: one}, load: x%s}\n", group, strings.Repeat("x", load))
+}
+
+func sizeLimitsAreTheServers(p place) {
+	// As JSON is usually escaped, this would be 5 MiB.
+	p.davit(0, "apply", p.file(configMapBundle("markup", 1, strings.Repeat("<&>", 300<<10))))
+	for _, load := range []int{1800 << 10, 2500 << 10} { // past etcd's limit, and past its client's
+		crd, crate := p.crates(load)
+		p.expect(p.davit(1, "apply", p.file(crd+crate)).Stderr, "too large for the cluster to store", "bundle.yaml:5")
+	}
+	_, crate := p.crates(3 << 20)
+	p.expect(p.davit(1, "apply", p.file(crate)).Stderr, "3 MiB", "nothing was changed")
+}
+
+func deadAggregatedAPIStopsNothingElse(p place) {
+	crd, crate := p.crates(1)
+	p.davit(0, "apply", p.file(crd))
+	p.davit(0, "apply", "--name", "app", p.file(configMapBundle("c", 1, "1")+crate))
+	down := p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if strings.HasPrefix(r.URL.Path, "/apis/"+p.namespace) {
+			http.Error(w, "service unavailable", http.StatusServiceUnavailable)
+			return
+		}
+		pass.ServeHTTP(w, r)
+	})
+	p.expect(down.davit(1, "status", "--name", "app").Stdout, "example.com/v1 is unavailable", "ready")
+	p.expect(down.davit(2, "delete", "--name", "app", "--yes").Stderr, "look for Crate one")
+	without := p.file(configMapBundle("c", 1, "2"))
+	p.expect(down.davit(0, "apply", "--name", "app", without).Stderr, "Crate one is not pruned yet", "1 changed")
+	p.expect(p.davit(0, "apply", "--name", "app", without).Stderr, "1 deleted")
+}
