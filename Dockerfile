@@ -1,14 +1,8 @@
-# The image that deploy/davit-serve.yaml runs: docker build -t localhost/davit:dev .
-FROM golang:1.26 AS build
-WORKDIR /src
-COPY go.mod go.sum ./
-RUN go mod download
-COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /davit ./cmd/davit
-
+# The image that deploy/davit-serve.yaml runs. Build it in a directory that holds
+# a static davit for Linux, such as an unpacked release archive:
+#   docker build -t localhost/davit:dev .
 FROM scratch
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /davit /davit
+COPY davit /davit
 USER 65532:65532
 ENTRYPOINT ["/davit"]
 CMD ["serve"]

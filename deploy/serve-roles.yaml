@@ -24,6 +24,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, create, patch]
+  # To let a record go whose grant went with its namespace.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
@@ -77,11 +78,16 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
+  # The key that tells instances' pods from others.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create]
   # The journal of pod events.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, create, deletecollection]
-  - apiGroups: ["", events.k8s.io]
+  # A change of leader, and a gap in pod events.
+  - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
 ---
