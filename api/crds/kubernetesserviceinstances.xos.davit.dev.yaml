@@ -218,6 +218,10 @@ spec:
                   the status describes.
                 maxLength: 64
                 type: string
+              replacing:
+                description: True from a change of pod_template_hash until the new
+                  pod is ready.
+                type: boolean
             type: object
         required:
         - spec

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -98,8 +99,10 @@ func serveBuiltIn(ctx context.Context, stateDir string, options serve.Options) e
 }
 
 func newServeLogger(w io.Writer, format, levelName string) (*slog.Logger, error) {
-	var level slog.Level
-	if err := level.UnmarshalText([]byte(levelName)); err != nil {
+	// Only these four: further down, Kubernetes' client logs the bodies of requests, Secrets and all.
+	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+	level, known := levels[strings.ToLower(levelName)]
+	if !known {
 		return nil, fmt.Errorf("--log-level is debug, info, warn or error, not %q", levelName)
 	}
 	switch format {

@@ -21,6 +21,8 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/provision"
+	"davit.dev/davit/internal/xos"
 	"davit.dev/davit/internal/xos/kafka"
 )
 
@@ -45,19 +47,6 @@ type Options struct {
 	// Installed, if set, is called once the cluster accepts davit's kinds.
 	Installed func()
 }
-
-// controllerSet is a family of controllers. Each registers itself from its own file.
-type controllerSet struct {
-	name string
-	// provisions marks a set that acts outside the cluster, which a sandbox leaves out.
-	provisions bool
-	// setup may add types to the manager's scheme. The client has the server's own rights.
-	setup func(context.Context, manager.Manager, *cluster.Client, Options) error
-}
-
-var controllerSets []controllerSet
-
-func register(set controllerSet) { controllerSets = append(controllerSets, set) }
 
 // Run installs davit's kinds and runs the controllers. It returns nil once ctx
 // has ended and they have stopped.
@@ -96,12 +85,15 @@ func runControllers(ctx context.Context, server *cluster.Client, options Options
 	if err != nil {
 		return err
 	}
-	for _, set := range controllerSets {
-		if set.provisions && options.Sandbox {
-			continue
-		}
-		if err := set.setup(ctx, mgr, server, options); err != nil {
-			return fmt.Errorf("set up the %s controllers: %w", set.name, err)
+	err = xos.Setup(ctx, mgr, server, xos.Options{
+		SystemNamespace: SystemNamespace, Sandbox: options.Sandbox, Kafka: options.Kafka, Log: options.Logger,
+	})
+	if err != nil {
+		return fmt.Errorf("set up the XOS controllers: %w", err)
+	}
+	if !options.Sandbox {
+		if err := provision.Setup(ctx, mgr, server.Typed, options.AllowLocalHost); err != nil {
+			return fmt.Errorf("set up the provisioning controllers: %w", err)
 		}
 	}
 	err = mgr.Add(manager.RunnableFunc(func(context.Context) error {

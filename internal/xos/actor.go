@@ -5,7 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/metadata"
 
 	"davit.dev/davit/deploy"
@@ -16,6 +18,8 @@ import (
 // Account is the ServiceAccount, in a record's namespace, as which the server
 // acts for the record. It is also the name of the ClusterRole that is shipped for it.
 const Account = "davit-sync"
+
+func userOf(namespace string) string { return serviceaccount.MakeUsername(namespace, Account) }
 
 // actor holds the client and the watches that one namespace's records share.
 type actor struct {
@@ -30,7 +34,7 @@ func (s *synchronizer) actor(namespace string) (*actor, error) {
 	if a := s.actors[namespace]; a != nil {
 		return a, nil
 	}
-	client, err := s.server.Impersonate("system:serviceaccount:" + namespace + ":" + Account)
+	client, err := s.server.Impersonate(userOf(namespace))
 	if err != nil {
 		return nil, err
 	}
@@ -44,18 +48,20 @@ func (s *synchronizer) actor(namespace string) (*actor, error) {
 	return a, nil
 }
 
+var refusalPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(cannot \w+ resource "([a-z0-9/-]+)" in API group "([a-z0-9.-]*)" ` +
+		`(?:in the namespace "([a-z0-9-]+)"|at the cluster scope))`)
+})
+
 // explainRefusal turns RBAC's refusal of the namespace's account into the
 // command that grants the right. Refusals travel as text through deployments.
 func explainRefusal(text, namespace string) (string, bool) {
-	if !strings.Contains(text, Account) {
-		return "", false
-	}
-	match := regexp.MustCompile(`User "system:serviceaccount:` + regexp.QuoteMeta(namespace) + `:` + Account +
-		`" (cannot (\w+) resource "([a-z0-9/-]+)" in API group "([a-z0-9.-]*)" (?:in the namespace "([a-z0-9-]+)"|at the cluster scope))`).FindStringSubmatch(text)
+	_, text, _ = strings.Cut(text, `User "`+userOf(namespace)+`" `)
+	match := refusalPattern().FindStringSubmatch(text)
 	if match == nil {
 		return "", false
 	}
-	refusal, resource, apiGroup, target := match[1], match[3], match[4], match[5]
+	refusal, resource, apiGroup, target := match[1], match[2], match[3], match[4]
 	// RBAC counts a Namespace as inside itself, but making one is cluster-wide.
 	kind, scope := "clusterrole", ""
 	if target != "" && resource != "namespaces" {
@@ -66,10 +72,12 @@ func explainRefusal(text, namespace string) (string, bool) {
 	if !shippedRoleCovers(apiGroup, resource) {
 		resource = strings.TrimSuffix(resource+"."+apiGroup, ".")
 		name += "-" + strings.ReplaceAll(resource, "/", "-")
-		command = fmt.Sprintf("kubectl create %[1]s %[2]s%[3]s --verb=get,list,watch,create,update,patch,delete --resource=%[4]s && kubectl create %[1]sbinding %[2]s%[3]s --%[1]s=%[2]s%[5]s",
-			kind, name, scope, resource, subject)
+		const verbs = "get,list,watch,create,update,patch,delete"
+		command = fmt.Sprintf("kubectl create %s %s%s --verb=%s --resource=%s", kind, name, scope, verbs, resource) +
+			fmt.Sprintf(" && kubectl create %sbinding %s%s --%s=%s%s", kind, name, scope, kind, name, subject)
 	}
-	return fmt.Sprintf("forbidden: ServiceAccount %s/%s %s. An administrator can grant it with: %s", namespace, Account, refusal, command), true
+	return fmt.Sprintf("forbidden: ServiceAccount %s/%s %s. An administrator can grant it with: %s",
+		namespace, Account, refusal, command), true
 }
 
 func shippedRoleCovers(apiGroup, resource string) bool {

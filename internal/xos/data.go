@@ -10,8 +10,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/secret"
-	"davit.dev/davit/internal/xos/podevents"
 )
 
 func syncConfigMap(p *pass) error {
@@ -42,7 +42,7 @@ func (p *pass) secretData() (map[string]any, error) {
 			return nil, waiting("waiting for Secret %s, which does not exist in namespace %s", name, p.GetNamespace())
 		}
 		p.state.learnSecrets(secret.Values(source.Object))
-		return field[map[string]any](source.Object, "data"), nil
+		return document.Field[map[string]any](source.Object, "data"), nil
 	}
 	data, err := parseData(p.text("data"))
 	for _, name := range slices.Sorted(maps.Keys(data)) {
@@ -86,11 +86,11 @@ func (p *pass) syncData(kind string, data map[string]any) error {
 	switch {
 	case err != nil:
 		return err
-	case !p.made(live) && live.GetAnnotations()[podevents.RecordAnnotation] != "":
-		return notOurs(live)
+	case !p.made(live) && p.makerOf(live) != "":
+		return p.notOurs(live)
 	case !p.made(live):
 		return p.lendKeys(live, data)
-	case !maps.Equal(field[map[string]any](live.Object, "data"), data):
+	case !maps.Equal(document.Field[map[string]any](live.Object, "data"), data):
 		live.Object["data"] = data
 		_, err = p.update(live)
 	}
@@ -101,37 +101,36 @@ func (p *pass) syncData(kind string, data map[string]any) error {
 // are never changed or removed. Server-side apply would not do: it overwrites and drops
 // keys that have no manager, such as those that were applied as stringData.
 func (p *pass) lendKeys(live *object, data map[string]any) error {
-	manager := fieldManager + "-" + digest(p.key().String())
-	before, after := field[map[string]any](live.Object, "data"), map[string]any{}
-	for name, value := range before {
-		if !slices.Equal(keyManagers(live, name), []string{manager}) {
-			after[name] = value
+	// An annotation lists the record's keys, since an edit makes a key the editor's in managedFields.
+	id := digest(p.key().String())
+	manager, annotation := fieldManager+"-"+id, group+"/keys-"+id
+	listed := live.GetAnnotations()[annotation]
+	before, after := document.Field[map[string]any](live.Object, "data"), map[string]any{}
+	maps.Copy(after, before)
+	for name := range strings.SplitSeq(listed, ",") {
+		// A key that someone else has since applied too is theirs from then on.
+		if len(managersOf(live, "f:data", "f:"+name)) <= 1 {
+			delete(after, name)
 		}
 	}
+	var lent []string
 	for _, name := range slices.Sorted(maps.Keys(data)) {
-		if theirs, taken := after[name]; taken && theirs != data[name] {
+		if theirs, taken := after[name]; !taken {
+			after[name], lent = data[name], append(lent, name)
+		} else if theirs != data[name] {
 			return failure("%s was not made by this record, and has other values for its keys: %s", describe(live), name)
 		}
-		after[name] = data[name]
 	}
-	if maps.Equal(before, after) {
-		return nil
-	}
-	if len(data) > 0 {
-		if err := p.claim([]entry{entryOf(live)}); err != nil {
+	if inventory := []entry{entryOf(live)}; len(lent) > 0 && !slices.Equal(inventory, p.state.inventory()) {
+		if err := p.claim(inventory); err != nil {
 			return err
 		}
 	}
+	if maps.Equal(before, after) && listed == strings.Join(lent, ",") {
+		return nil
+	}
 	live.Object["data"] = after
+	annotate(live, annotation, strings.Join(lent, ","))
 	updated, err := p.api(live).Update(p.ctx, live, metav1.UpdateOptions{FieldManager: manager})
 	return p.written("set keys in", live, updated, err)
-}
-
-func keyManagers(live *object, name string) (managers []string) {
-	for _, entry := range field[[]any](live.Object, "metadata", "managedFields") {
-		if entry, _ := entry.(map[string]any); field[any](entry, "fieldsV1", "f:data", "f:"+name) != nil {
-			managers = append(managers, field[string](entry, "manager"))
-		}
-	}
-	return managers
 }

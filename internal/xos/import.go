@@ -12,8 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/xos/podevents"
 )
 
@@ -96,7 +98,7 @@ func (p *pull) importPod(ctx context.Context, namespace string, pod *podevents.P
 			links["slice"] = obtain(kindSlice, slice)
 		}
 	}
-	records := p.server.Dynamic.Resource(newRecord(kindInstance).resource()).Namespace(namespace)
+	records := p.records(kindInstance, namespace)
 	var err error
 	switch {
 	case failed != nil:
@@ -126,7 +128,8 @@ func (p *pull) linksExist(k key) bool {
 
 func (p *pull) ownerFor(namespace, podNamespace string) string {
 	for _, service := range p.list(kindKubernetesService, namespace, "", "") {
-		if selected := service.texts("namespaces"); slices.Contains(selected, podNamespace) || slices.Contains(selected, allNamespaces) {
+		selected := service.texts("namespaces")
+		if slices.Contains(selected, podNamespace) || slices.Contains(selected, allNamespaces) {
 			return service.GetName()
 		}
 	}
@@ -137,12 +140,12 @@ func (p *pull) ownerFor(namespace, podNamespace string) string {
 // if there is none. Its names never clash with those that users choose.
 func (p *pull) obtainImport(ctx context.Context, want record) (string, error) {
 	for _, r := range p.list(want.GetKind(), want.GetNamespace(), identityIndex, identity(want)) {
-		if r.GetDeletionTimestamp() == nil {
+		if !r.deleting() {
 			return r.GetName(), nil
 		}
 	}
 	want.SetName(uniqueLabel(want.name()[strings.LastIndexByte(want.name(), '/')+1:], identity(want)))
-	_, err := p.server.Dynamic.Resource(want.resource()).Namespace(want.GetNamespace()).Create(ctx, want.Unstructured, metav1.CreateOptions{})
+	_, err := p.records(want.GetKind(), want.GetNamespace()).Create(ctx, want.Unstructured, metav1.CreateOptions{})
 	return want.GetName(), client.IgnoreAlreadyExists(err)
 }
 
@@ -168,7 +171,7 @@ func (p *pull) sliceOf(ctx context.Context, namespace string, pod *podevents.Pod
 			return nil, err
 		}
 		slice["name"] = cmp.Or(live.GetLabels()[nameLabel], owner.Name)
-		if replicas := field[any](live.Object, "spec", "replicas"); replicas != nil {
+		if replicas := document.Field[any](live.Object, "spec", "replicas"); replicas != nil {
 			slice["controller_replica_count"] = replicas
 		}
 		owner = metav1.GetControllerOf(live)
@@ -198,6 +201,10 @@ func (p *pass) collectIfUnused() error {
 }
 
 func (s *synchronizer) deleteRecord(ctx context.Context, r record) error {
-	err := s.server.Dynamic.Resource(r.resource()).Namespace(r.GetNamespace()).Delete(ctx, r.GetName(), *metav1.NewPreconditionDeleteOptions(string(r.GetUID())))
+	err := s.records(r.GetKind(), r.GetNamespace()).Delete(ctx, r.GetName(), *metav1.NewPreconditionDeleteOptions(string(r.GetUID())))
 	return client.IgnoreNotFound(err)
+}
+
+func (s *synchronizer) records(kind, namespace string) dynamic.ResourceInterface {
+	return s.server.Dynamic.Resource(resourceOf(kind)).Namespace(namespace)
 }

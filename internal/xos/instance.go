@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/secret"
 	"davit.dev/davit/internal/wait"
 	"davit.dev/davit/internal/xos/podevents"
@@ -29,12 +31,13 @@ func syncInstance(p *pass) error {
 		// The last outcome was of another pod, and must not be taken for this one's.
 		if p.fields["pod_template_hash"] = t.hash; old != nil {
 			p.state.running().stop()
-			if err := p.report(outcome{code: inProgress, text: "Provisioning in progress"}); err != nil {
+			p.fields["replacing"] = true
+			if err := p.report(provisioning); err != nil {
 				return err
 			}
 		}
 	}
-	if err := p.awaitSynced(t.needs...); err != nil {
+	if err := p.awaitApplied(t.needs...); err != nil {
 		return err
 	}
 	if err := p.learnSecrets(t); err != nil {
@@ -54,7 +57,7 @@ func syncInstance(p *pass) error {
 	if err != nil {
 		return err
 	} else if !p.made(pod) {
-		return notOurs(pod)
+		return p.notOurs(pod)
 	}
 	if pod, err = p.mendPod(pod, t); err != nil {
 		return err
@@ -88,18 +91,19 @@ func (p *pass) learnSecrets(t *template) error {
 }
 
 func (p *pass) notePodIP(pod *object) {
-	if address := field[string](pod.Object, "status", "podIP"); address != "" {
+	if address := document.Field[string](pod.Object, "status", "podIP"); address != "" {
 		p.fields["pod_ip"] = address
 	}
 }
 
 // mendPod changes what a pod allows, and else deletes it for the next pass to make again.
 func (p *pass) mendPod(pod *object, t *template) (*object, error) {
-	phase := field[string](pod.Object, "status", "phase")
+	phase := document.Field[string](pod.Object, "status", "phase")
 	outdated, ended := pod.GetAnnotations()[templateAnnotation] != t.hash, phase == "Failed" || phase == "Succeeded"
 	if early := time.Until(pod.GetCreationTimestamp().Add(shortestLife)); ended && !outdated && early > 0 {
 		p.again = early
-		return nil, failure("%s has ended and will be replaced: %s %s", describe(pod), field[string](pod.Object, "status", "reason"), field[string](pod.Object, "status", "message"))
+		reason, message := document.Field[string](pod.Object, "status", "reason"), document.Field[string](pod.Object, "status", "message")
+		return nil, failure("%s has ended and will be replaced: %s %s", describe(pod), reason, message)
 	}
 	if outdated || ended {
 		if err := p.delete(pod); err != nil {
@@ -113,11 +117,12 @@ func (p *pass) mendPod(pod *object, t *template) (*object, error) {
 			labels[name] = value
 		}
 	}
-	drifted := !maps.Equal(labels, pod.GetLabels())
+	drifted := !maps.Equal(labels, pod.GetLabels()) || p.makerOf(pod) != p.key().String()
 	want := t.pod.Spec.Containers[0]
-	for _, container := range field[[]any](pod.Object, "spec", "containers") {
+	for _, container := range document.Field[[]any](pod.Object, "spec", "containers") {
 		// An image that admission rewrote is no drift. Only a later edit has another manager.
-		if container := container.(map[string]any); container["name"] == want.Name && container["image"] != want.Image && imageEdited(pod, want.Name) {
+		container := container.(map[string]any)
+		if container["name"] == want.Name && container["image"] != want.Image && imageEdited(pod, want.Name) {
 			container["image"], drifted = want.Image, true
 		}
 	}
@@ -125,17 +130,13 @@ func (p *pass) mendPod(pod *object, t *template) (*object, error) {
 		return pod, nil
 	}
 	pod.SetLabels(labels)
+	p.sign(pod)
 	return p.update(pod)
 }
 
 func imageEdited(pod *object, container string) bool {
-	for _, entry := range field[[]any](pod.Object, "metadata", "managedFields") {
-		entry, _ := entry.(map[string]any)
-		if entry["manager"] != fieldManager && field[any](entry, "fieldsV1", "f:spec", "f:containers", fmt.Sprintf(`k:{"name":%q}`, container), "f:image") != nil {
-			return true
-		}
-	}
-	return false
+	managers := managersOf(pod, "f:spec", "f:containers", fmt.Sprintf(`k:{"name":%q}`, container), "f:image")
+	return slices.ContainsFunc(managers, func(manager string) bool { return manager != fieldManager })
 }
 
 func (p *pass) awaitPod(pod *object, progress *progress) error {
@@ -143,7 +144,8 @@ func (p *pass) awaitPod(pod *object, progress *progress) error {
 		Resource:  cluster.Resource{GroupVersionResource: addressOf(pod).resource, Kind: "Pod", Namespaced: true, HasStatus: true},
 		Namespace: pod.GetNamespace(), Name: pod.GetName(), Applied: pod.Object, Changed: p.wrote,
 	}
-	last, err := p.actor.tracker.Wait(p.ctx, []wait.Target{target}, wait.Options{Sandbox: p.s.Sandbox, Redact: p.redact}, func(update wait.Update) {
+	options := wait.Options{Sandbox: p.s.Sandbox, Redact: p.redact}
+	last, err := p.actor.tracker.Wait(p.ctx, []wait.Target{target}, options, func(update wait.Update) {
 		progress.say(describe(pod) + ": " + withDetails(update.Reason, update.Details))
 	})
 	if errors.Is(err, wait.ErrFailed) {
@@ -151,7 +153,6 @@ func (p *pass) awaitPod(pod *object, progress *progress) error {
 	} else if err != nil {
 		return err
 	}
-	p.fields["has_run"] = true
 	// Ready must not come before the address.
 	if p.state.current()["pod_ip"] == nil {
 		if pod, err = p.api(pod).Get(p.ctx, pod.GetName(), metav1.GetOptions{}); err != nil {
@@ -159,5 +160,6 @@ func (p *pass) awaitPod(pod *object, progress *progress) error {
 		}
 		p.notePodIP(pod)
 	}
+	p.fields["has_run"], p.fields["replacing"] = true, nil
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/release"
 )
 
@@ -15,6 +16,10 @@ const (
 	// It goes with the finalizer, which spares the API server one of a record's three writes.
 	claimAnnotation = group + "/first-inventory"
 	maxClaimEntries = 20
+	// maxRecordSize leaves room for the rest of the status below the 1.5 MiB that etcd stores by default.
+	maxRecordSize = 1400 << 10
+	// entryGrowth is what an entry gains once its object is written: mostly a UID.
+	entryGrowth = 70
 )
 
 // entry is one object of a record's inventory.
@@ -56,9 +61,13 @@ func inventoryField(entries []entry) any {
 // firstClaim is the inventory of a record whose first pass was cut short, or nil.
 func firstClaim(r record) any {
 	var entries []entry
-	if status := field[map[string]any](r.Object, "status"); status["observedGeneration"] != nil || status["inventory"] != nil ||
+	if status := document.Field[map[string]any](r.Object, "status"); status["observedGeneration"] != nil || status["inventory"] != nil ||
 		json.Unmarshal([]byte(r.GetAnnotations()[claimAnnotation]), &entries) != nil {
 		return nil
+	}
+	// The annotation may have been copied from another record, so it proves no object to be this one's.
+	for i := range entries {
+		entries[i].UID = ""
 	}
 	return inventoryField(entries)
 }
@@ -66,6 +75,11 @@ func firstClaim(r record) any {
 // claim stores what the record is about to write, so that no crash can orphan it.
 func (p *pass) claim(inventory []entry) error {
 	value := inventoryField(inventory)
+	stored, _ := json.Marshal([]any{p.Object["metadata"], p.Object["spec"], value}) // it came from JSON
+	if size := len(stored) + entryGrowth*len(inventory); size > maxRecordSize {
+		return failure("with a list of its %d objects the record would take %d KiB, and the limit is %d KiB; split it",
+			len(inventory), size>>10, maxRecordSize>>10)
+	}
 	p.fields["inventory"] = value
 	if !p.hasFinalizer() {
 		metadata := map[string]any{"resourceVersion": p.GetResourceVersion(), "finalizers": append(p.GetFinalizers(), finalizer)}
@@ -88,5 +102,5 @@ func (p *pass) claim(inventory []entry) error {
 		// Another try is no progress until it works.
 		return p.state.write(p.ctx, p.fields)
 	}
-	return p.report(outcome{code: inProgress, text: "Provisioning in progress"})
+	return p.report(provisioning)
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"davit.dev/davit/internal/document"
 )
 
 // publishMetrics adds to those of controller-runtime, and returns a function that takes them away.
@@ -30,7 +32,7 @@ func (s *synchronizer) collect(out chan<- prometheus.Metric) {
 	for kind := range s.models {
 		byCode := map[code]int{inProgress: 0, inSync: 0, failed: 0}
 		for _, r := range s.list(kind, "", "", "") {
-			byCode[code(field[int64](r.Object, "status", "backend_code"))]++
+			byCode[codeOf(document.Field[map[string]any](r.Object, "status"))]++
 		}
 		for c, count := range byCode {
 			out <- prometheus.MustNewConstMetric(records, prometheus.GaugeValue, float64(count), kind, strconv.Itoa(int(c)))

@@ -73,7 +73,7 @@ func (s *synchronizer) reconcile(ctx context.Context, k key) time.Duration {
 func (p *pass) run() error {
 	m := p.s.models[p.GetKind()]
 	switch {
-	case p.GetDeletionTimestamp() != nil:
+	case p.deleting():
 		if !p.hasFinalizer() || m.remove == nil {
 			return errHandedOver
 		}
@@ -97,7 +97,15 @@ func (p *pass) run() error {
 			}
 		}
 	}
-	return m.sync(p)
+	if m.sync != nil {
+		if err := m.sync(p); err != nil {
+			return err
+		}
+	}
+	if m.shapesPods {
+		return p.awaitRollout()
+	}
+	return nil
 }
 
 // conclude reports an outcome, and returns how soon to come again.

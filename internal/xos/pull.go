@@ -1,12 +1,9 @@
 package xos
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"reflect"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,31 +19,7 @@ const (
 	allNamespaces = podevents.AllNamespaces
 	// Few workers, so that writing records leaves the API server to the events.
 	pullWorkers = 2
-	// refusalPatience outlasts the moment for which a restarted API server refuses
-	// everyone. Dropping a namespace forgets its pods, and so loses their deletions.
-	refusalPatience = 10 * time.Second
 )
-
-// selection has, for each namespace of records, the namespaces whose pods it imports.
-type selection map[string]map[string]bool
-
-func (s selection) importers(podNamespace string) []string {
-	var namespaces []string
-	for namespace, selected := range s {
-		if selected[podNamespace] || selected[allNamespaces] {
-			namespaces = append(namespaces, namespace)
-		}
-	}
-	return namespaces
-}
-
-func (s selection) namespaces() map[string]bool {
-	all := map[string]bool{}
-	for _, selected := range s {
-		maps.Copy(all, selected)
-	}
-	return all
-}
 
 // pull is XOS's pull step. Its queue holds podevents' subjects, whose records it keeps up to date.
 type pull struct {
@@ -55,13 +28,16 @@ type pull struct {
 	queue     queue
 	stale     chan struct{}
 	selection atomic.Pointer[selection]
-	// doubts has when each selected pair of namespaces, the records' and the pods', was first refused.
-	doubts map[[2]string]time.Time
+	// doubts has when each refusal that may yet pass was first met.
+	doubts       map[viewpoint]time.Time
+	firstRefusal time.Time
 }
 
 func newPull(s *synchronizer) *pull {
 	p := &pull{synchronizer: s, queue: newQueue("pull"), stale: make(chan struct{}, 1)}
-	p.stream = podevents.New(podevents.Options{Client: s.server.Typed, Namespace: s.SystemNamespace, Send: s.producer.Send, Changed: p.wake, Log: s.Log})
+	p.stream = podevents.New(podevents.Options{
+		Client: s.server.Typed, Namespace: s.SystemNamespace, Sealer: s.sealer, Send: s.producer.Send, Changed: p.wake, Log: s.Log,
+	})
 	return p
 }
 
@@ -78,13 +54,6 @@ func (p *pull) wakeAll() {
 	}
 	for _, r := range p.list(kindInstance, "", "", "") {
 		p.wake(importedSubject(r))
-	}
-}
-
-func (p *pull) reselect() {
-	select {
-	case p.stale <- struct{}{}:
-	default:
 	}
 }
 
@@ -112,73 +81,6 @@ func (p *pull) recordDeleted(r record) {
 			}
 		}
 	})
-}
-
-func (s *synchronizer) eachLink(target string, visit func(kind, link string)) {
-	for kind, m := range s.models {
-		for link, to := range m.links {
-			if to == target {
-				visit(kind, link)
-			}
-		}
-	}
-}
-
-// run follows pods, and keeps the selection current, until ctx ends.
-func (p *pull) run(ctx context.Context) {
-	var following sync.WaitGroup
-	defer following.Wait()
-	following.Go(func() { p.stream.Run(ctx) })
-	for ctx.Err() == nil {
-		next := probeInterval
-		if chosen, err := p.choose(ctx); err != nil {
-			next = time.Second
-		} else if old := p.selection.Swap(&chosen); old == nil || !reflect.DeepEqual(*old, chosen) {
-			p.stream.Select(chosen.namespaces())
-			p.wakeAll()
-		}
-		if len(p.doubts) > 0 {
-			next = time.Second
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(next):
-		case <-p.stale:
-			time.Sleep(settling / 2) // the API server's authorizer learns of a grant by watch too
-		}
-	}
-}
-
-// choose leaves out what a KubernetesService's account may not see for itself.
-func (p *pull) choose(ctx context.Context) (selection, error) {
-	chosen, doubts := selection{}, map[[2]string]time.Time{}
-	for _, service := range p.list(kindKubernetesService, "", "", "") {
-		if !service.flag("xos_managed") || service.GetDeletionTimestamp() != nil {
-			continue
-		}
-		actor, err := p.actor(service.GetNamespace())
-		if err != nil {
-			return nil, err
-		}
-		for _, namespace := range service.texts("namespaces") {
-			if err := actor.maySeePods(ctx, namespace); apierrors.IsForbidden(err) {
-				pair := [2]string{service.GetNamespace(), namespace}
-				since := cmp.Or(p.doubts[pair], time.Now())
-				if old := p.selection.Load(); old == nil || !(*old)[pair[0]][namespace] || time.Since(since) > refusalPatience {
-					continue
-				}
-				doubts[pair] = since
-			} else if err != nil {
-				return nil, err
-			}
-			if chosen[service.GetNamespace()] == nil {
-				chosen[service.GetNamespace()] = map[string]bool{}
-			}
-			chosen[service.GetNamespace()][namespace] = true
-		}
-	}
-	p.doubts = doubts
-	return chosen, nil
 }
 
 func (p *pull) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

@@ -2,12 +2,12 @@ package xos
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"davit.dev/davit/internal/document"
 )
 
 const group = "xos.davit.dev"
@@ -35,31 +35,44 @@ type model struct {
 	links map[string]string
 	// sync brings the cluster into line with the record. It is safe to repeat, and then writes nothing.
 	sync func(*pass) error
-	// remove takes away what the record made. It is nil where a record makes nothing.
+	// remove takes away what the record made. Both are nil where a record makes nothing.
 	remove func(*pass) error
+	// shapesPods says that a change of the record can replace instances' pods.
+	shapesPods bool
 }
 
 func models() map[string]model {
-	inDomain := map[string]string{"trust_domain": kindTrustDomain}
+	type links = map[string]string
+	owned, inDomain := links{"owner": kindService}, links{"trust_domain": kindTrustDomain}
 	return map[string]model{
-		kindService:           {nil, syncService, removeObjects},
-		kindKubernetesService: {nil, syncKubernetesService, removeObjects},
-		kindServicePort:       {map[string]string{"service": kindService}, syncPort, nil},
-		kindTrustDomain:       {map[string]string{"owner": kindService}, syncTrustDomain, removeObjects},
-		kindPrincipal:         {inDomain, syncPrincipal, removeObjects},
-		kindSlice:             {map[string]string{"trust_domain": kindTrustDomain, "principal": kindPrincipal, "service": kindService}, syncPodInput, nil},
-		kindImage:             {nil, syncPodInput, nil},
-		kindConfigMap:         {inDomain, syncConfigMap, removeObjects},
-		kindSecret:            {inDomain, syncSecret, removeObjects},
-		kindConfigMount:       {map[string]string{"service_instance": kindInstance, "config": kindConfigMap}, syncPodInput, nil},
-		kindSecretMount:       {map[string]string{"service_instance": kindInstance, "secret": kindSecret}, syncPodInput, nil},
-		kindInstance:          {map[string]string{"owner": kindService, "slice": kindSlice, "image": kindImage}, syncInstance, removeObjects},
-		kindResources:         {map[string]string{"owner": kindService}, syncResources, removeResources},
+		kindService:           {sync: syncService, remove: removeObjects},
+		kindKubernetesService: {sync: syncKubernetesService, remove: removeObjects},
+		kindServicePort:       {links: links{"service": kindService}, sync: syncPort},
+		kindTrustDomain:       {links: owned, sync: syncTrustDomain, remove: removeObjects, shapesPods: true},
+		kindPrincipal:         {links: inDomain, sync: syncPrincipal, remove: removeObjects, shapesPods: true},
+		kindConfigMap:         {links: inDomain, sync: syncConfigMap, remove: removeObjects, shapesPods: true},
+		kindSecret:            {links: inDomain, sync: syncSecret, remove: removeObjects, shapesPods: true},
+		kindConfigMount:       {links: links{"service_instance": kindInstance, "config": kindConfigMap}, shapesPods: true},
+		kindSecretMount:       {links: links{"service_instance": kindInstance, "secret": kindSecret}, shapesPods: true},
+		kindResources:         {links: owned, sync: syncResources, remove: removeResources},
+		kindImage:             {shapesPods: true},
+		kindSlice: {
+			links:      links{"trust_domain": kindTrustDomain, "principal": kindPrincipal, "service": kindService},
+			shapesPods: true,
+		},
+		kindInstance: {
+			links: links{"owner": kindService, "slice": kindSlice, "image": kindImage},
+			sync:  syncInstance, remove: removeObjects,
+		},
 	}
 }
 
 func kindOf(kind string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind}
+}
+
+func resourceOf(kind string) schema.GroupVersionResource {
+	return kindOf(kind).GroupVersion().WithResource(strings.ToLower(kind) + "s")
 }
 
 // record is a record of any kind. Those from the cache are shared, and must not be changed.
@@ -79,19 +92,8 @@ func (r record) key() key { return key{r.GetKind(), r.GetNamespace(), r.GetName(
 
 func (r record) String() string { return r.GetKind() + " " + r.GetName() }
 
-func (r record) resource() schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: group, Version: "v1", Resource: strings.ToLower(r.GetKind()) + "s"}
-}
-
-// field returns the zero value for a field that is not set.
-func field[T any](content map[string]any, path ...string) T {
-	value, _, _ := unstructured.NestedFieldNoCopy(content, path...)
-	typed, _ := value.(T)
-	return typed
-}
-
-func (r record) text(name string) string { return field[string](r.Object, "spec", name) }
-func (r record) flag(name string) bool   { return field[bool](r.Object, "spec", name) }
+func (r record) text(name string) string { return document.Field[string](r.Object, "spec", name) }
+func (r record) flag(name string) bool   { return document.Field[bool](r.Object, "spec", name) }
 
 func (r record) texts(name string) []string {
 	texts, _, _ := unstructured.NestedStringSlice(r.Object, "spec", name) // the schema sees to the type
@@ -103,32 +105,7 @@ func (r record) name() string { return cmp.Or(r.text("name"), r.GetName()) }
 
 func (r record) imported() bool { return r.GetLabels()[importedLabel] != "" && !r.flag("xos_managed") }
 
+func (r record) deleting() bool { return r.GetDeletionTimestamp() != nil }
+
 // active reports whether the synchronizer acts on the record.
 func (r record) active() bool { return r.flag("xos_managed") && !r.flag("no_sync") }
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:6])
-}
-
-// asLabel returns text if it is a DNS label, and else one that stands for it.
-func asLabel(text string) string {
-	if label := slug(text, 63); label == text {
-		return label
-	}
-	return uniqueLabel(text, text)
-}
-
-func uniqueLabel(readable, identity string) string {
-	return strings.TrimPrefix(slug(readable, 50)+"-"+digest(identity), "-")
-}
-
-func slug(text string, limit int) string {
-	text = strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '-'
-	}, strings.ToLower(text))
-	return strings.Trim(text[:min(len(text), limit)], "-")
-}

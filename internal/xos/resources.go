@@ -2,15 +2,13 @@ package xos
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protojson"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"davit.dev/davit/api/orchestration"
@@ -18,11 +16,7 @@ import (
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/wait"
-	"davit.dev/davit/internal/xos/kafka"
 )
-
-// OrchestrationTopic gets the events of resource instances, keyed by NAMESPACE/NAME of the record.
-const OrchestrationTopic = "xos.kubernetes.orchestration-events"
 
 // applyLimit is how long a worker stays with a record's writes. Workers bound
 // the load on the API server, but writing can also wait, as for a hook.
@@ -36,9 +30,8 @@ type deployment struct {
 	found map[objectID]bool
 	// progress is set before the plan runs.
 	progress *progress
-	// causes has what each object that is not done waits for, in order of arrival.
-	causes []string
-	labels []string
+	// awaited has the objects that are not done, in order of arrival.
+	awaited []cause
 }
 
 func syncResources(p *pass) error {
@@ -62,27 +55,34 @@ func syncResources(p *pass) error {
 		return errHandedOver
 	}
 	p.state.running().stop()
-	if inventory := d.inventory(); len(inventory) > 0 && (!p.hasFinalizer() || !reflect.DeepEqual(inventoryField(inventory), p.state.current()["inventory"])) {
+	inventory := d.inventory()
+	stored := p.hasFinalizer() && reflect.DeepEqual(inventoryField(inventory), p.state.current()["inventory"])
+	if len(inventory) > 0 && !stored {
 		if err := p.claim(inventory); err != nil {
 			return err
 		}
 	}
-	applied := make(chan struct{})
-	release := sync.OnceFunc(func() {
-		p.state.applying.Store(false)
-		close(applied)
-	})
 	p.state.applying.Store(true)
-	err = p.handOver(func(p *pass, progress *progress) error {
-		defer release()
-		d.progress = progress
-		return d.explain(d.run(p, release))
+	return p.start(d, func(p *pass, freeWorker func()) error {
+		applied := sync.OnceFunc(func() {
+			p.state.applying.Store(false)
+			freeWorker()
+		})
+		defer applied()
+		return d.run(p, applied)
 	})
-	select {
-	case <-applied:
-	case <-time.After(applyLimit):
-	case <-p.ctx.Done():
-	}
+}
+
+// start hands a deployment over to a job, and keeps the worker until the job frees it or ends.
+func (p *pass) start(d *deployment, work func(p *pass, freeWorker func()) error) error {
+	held, free := context.WithTimeout(p.ctx, applyLimit)
+	defer free()
+	err := p.handOver(func(p *pass, progress *progress) error {
+		defer free()
+		d.progress = progress
+		return d.explain(work(p, free))
+	})
+	<-held.Done()
 	return err
 }
 
@@ -146,15 +146,6 @@ func (p *pass) plan(objects []*manifest.Object) (*deployment, error) {
 	return d, d.spareFound()
 }
 
-func (s *synchronizer) offer(k key, event *orchestration.Event) {
-	value, err := protojson.Marshal(event)
-	if err != nil {
-		s.Log.Warn("could not encode an event", "record", k.String(), "cause", err.Error())
-		return
-	}
-	s.producer.Offer(kafka.Message{Topic: OrchestrationTopic, Key: k.namespace + "/" + k.name, Value: value})
-}
-
 func (d *deployment) run(p *pass, applied func()) error {
 	defer func() { p.fields["inventory"] = inventoryField(d.inventory()) }()
 	writes := d.Writes()
@@ -191,80 +182,13 @@ func removeResources(p *pass) error {
 		}
 		return err
 	}
-	done := make(chan struct{})
-	err = p.handOver(func(p *pass, progress *progress) error {
-		defer close(done)
-		d.progress = progress
+	return p.start(d, func(p *pass, _ func()) error {
 		if err := d.prune(p); err != nil {
-			return d.explain(err)
+			return err
 		}
 		if err := p.state.write(p.ctx, map[string]any{"kubectl_state": "deleted", "inventory": nil}); err != nil {
 			return err
 		}
 		return p.release()
 	})
-	select {
-	case <-done:
-	case <-time.After(applyLimit):
-	case <-p.ctx.Done():
-	}
-	return err
-}
-
-// observe keeps the record's status on the first object that is waited for.
-func (d *deployment) observe(event *orchestration.Event) {
-	i := slices.Index(d.labels, event.ResourceLabel)
-	switch {
-	case event.Stage == orchestration.Event_WAITING || event.Stage == orchestration.Event_RUNNING:
-		if i < 0 {
-			i, d.labels, d.causes = len(d.labels), append(d.labels, event.ResourceLabel), append(d.causes, "")
-		}
-		d.causes[i] = "waiting"
-		if len(event.WaitStatus) > 0 {
-			d.causes[i] = withDetails(event.WaitStatus[0].Description, event.WaitDetails)
-		}
-	case i >= 0:
-		d.labels, d.causes = slices.Delete(d.labels, i, i+1), slices.Delete(d.causes, i, i+1)
-	}
-	if len(d.labels) > 0 && d.progress != nil {
-		text := d.labels[0] + ": " + d.causes[0]
-		if len(d.labels) > 1 {
-			text += fmt.Sprintf(" (and %d more)", len(d.labels)-1)
-		}
-		d.progress.say(text)
-	}
-}
-
-// explain puts the objects' own failures in place of the plan's summary of them.
-func (d *deployment) explain(err error) error {
-	if !errors.Is(err, deploy.ErrFailed) {
-		return err
-	}
-	var causes []string
-	for _, f := range d.Outcome().Failures {
-		if !f.Waiting {
-			causes = append(causes, f.Object+": "+withDetails(f.Reason, f.Details))
-		}
-	}
-	return outcome{code: failed, text: cmp.Or(strings.Join(causes, " // "), err.Error()), retry: true}
-}
-
-// withDetails gives one line, which a column of kubectl get can hold.
-func withDetails(reason, details string) string {
-	for line := range strings.Lines(details) {
-		if line = strings.TrimSpace(line); line != "" {
-			reason += "; " + line
-		}
-	}
-	return reason
-}
-
-func listErrors(findings []diag.Finding) string {
-	var texts []string
-	for _, f := range findings {
-		if f.Severity == diag.Error {
-			texts = append(texts, f.Error())
-		}
-	}
-	return strings.Join(texts, " // ")
 }

@@ -11,6 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
+
+	"davit.dev/davit/internal/document"
 )
 
 // The labels of a pod that davit made.
@@ -68,8 +70,9 @@ func syncPort(p *pass) error {
 	}
 	p.statusOf(service)
 	last := p.s.state(service).ports.Load()
+	isThis := func(r record) bool { return r.GetUID() == p.GetUID() && r.GetGeneration() == p.GetGeneration() }
 	switch {
-	case last == nil || !slices.ContainsFunc(last.ports, func(r record) bool { return r.GetUID() == p.GetUID() && r.GetGeneration() == p.GetGeneration() }):
+	case last == nil || !slices.ContainsFunc(last.ports, isThis):
 		return waiting("waiting for %s to take up the change", service)
 	case last.code != inSync:
 		return outcome{code: last.code, text: fmt.Sprintf("%s: %s", service, last.text)}
@@ -100,10 +103,10 @@ func (p *pass) expose(ports []record) error {
 	if err != nil {
 		return err
 	} else if !p.made(live) {
-		return notOurs(live)
+		return p.notOurs(live)
 	}
-	spec, drifted := field[map[string]any](live.Object, "spec"), false
-	for name, value := range p.serviceSpec(ports, field[[]any](spec, "ports")) {
+	spec, drifted := document.Field[map[string]any](live.Object, "spec"), false
+	for name, value := range p.serviceSpec(ports, document.Field[[]any](spec, "ports")) {
 		drifted = drifted || !reflect.DeepEqual(spec[name], value)
 		spec[name] = value
 	}
@@ -139,17 +142,18 @@ func (p *pass) serviceNamespace() (string, error) {
 func (p *pass) serviceSpec(ports []record, live []any) map[string]any {
 	var list []any
 	for _, r := range ports {
-		internal := field[int64](r.Object, "spec", "internal_port")
+		internal := document.Field[int64](r.Object, "spec", "internal_port")
 		port := map[string]any{"name": asLabel(r.name()), "protocol": r.text("protocol"), "port": internal, "targetPort": internal}
 		for _, old := range live {
 			if old, _ := old.(map[string]any); old["name"] == port["name"] && old["nodePort"] != nil {
 				port["nodePort"] = old["nodePort"]
 			}
 		}
-		if external := field[int64](r.Object, "spec", "external_port"); external != 0 {
+		if external := document.Field[int64](r.Object, "spec", "external_port"); external != 0 {
 			port["nodePort"] = external
 		}
 		list = append(list, port)
 	}
-	return map[string]any{"type": "NodePort", "ports": list, "selector": map[string]any{namespaceLabel: p.GetNamespace(), serviceLabel: asLabel(p.GetName())}}
+	selector := map[string]any{namespaceLabel: p.GetNamespace(), serviceLabel: asLabel(p.GetName())}
+	return map[string]any{"type": "NodePort", "ports": list, "selector": selector}
 }

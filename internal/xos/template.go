@@ -2,7 +2,6 @@ package xos
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -91,35 +90,40 @@ func (p *pass) followInDomain(t *template, from record, link string) (record, er
 }
 
 func (p *pass) addMounts(t *template, instance record) error {
-	spec := &t.pod.Spec
-	for _, mount := range append(p.linking(kindConfigMount, "service_instance", instance), p.linking(kindSecretMount, "service_instance", instance)...) {
-		link := "config"
-		if mount.GetKind() == kindSecretMount {
-			link = "secret"
-		}
-		source, err := p.followInDomain(t, mount, link)
-		if err != nil {
-			return err
-		}
-		volume := corev1.Volume{Name: asLabel(source.name())}
-		if link == "config" {
-			volume.ConfigMap = &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: source.name()}}
-		} else {
-			volume.Secret = &corev1.SecretVolumeSource{SecretName: source.name()}
-			if slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name && v.ConfigMap != nil }) {
-				volume.Name = uniqueLabel(source.name(), "secret/"+source.name())
+	container := &t.pod.Spec.Containers[0]
+	for _, kind := range []struct{ name, link string }{{kindConfigMount, "config"}, {kindSecretMount, "secret"}} {
+		for _, mount := range p.linking(kind.name, "service_instance", instance) {
+			source, err := p.followInDomain(t, mount, kind.link)
+			if err != nil {
+				return err
 			}
+			path := mount.text("mount_path")
+			if slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == path }) {
+				return failure("%s has the mount_path %s, as does another mount of this instance", mount, path)
+			}
+			container.VolumeMounts = append(container.VolumeMounts,
+				corev1.VolumeMount{Name: t.addVolume(source), MountPath: path, SubPath: mount.text("sub_path")})
 		}
-		if !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
-			spec.Volumes = append(spec.Volumes, volume)
-		}
-		container := &spec.Containers[0]
-		if slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.text("mount_path") }) {
-			return failure("%s has the mount_path %s, as does another mount of this instance", mount, mount.text("mount_path"))
-		}
-		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: mount.text("mount_path"), SubPath: mount.text("sub_path")})
 	}
 	return nil
+}
+
+// addVolume returns the name of the one volume of a ConfigMap or a Secret. ConfigMaps must come first.
+func (t *template) addVolume(source record) string {
+	spec, volume := &t.pod.Spec, corev1.Volume{Name: asLabel(source.name())}
+	sameName := func(other corev1.Volume) bool { return other.Name == volume.Name }
+	if source.GetKind() == kindConfigMap {
+		volume.ConfigMap = &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: source.name()}}
+	} else {
+		volume.Secret = &corev1.SecretVolumeSource{SecretName: source.name()}
+		if i := slices.IndexFunc(spec.Volumes, sameName); i >= 0 && spec.Volumes[i].ConfigMap != nil {
+			volume.Name = uniqueLabel(source.name(), "secret/"+source.name())
+		}
+	}
+	if !slices.ContainsFunc(spec.Volumes, sameName) {
+		spec.Volumes = append(spec.Volumes, volume)
+	}
+	return volume.Name
 }
 
 func imageReference(image record) string {
@@ -140,45 +144,4 @@ func splitImage(reference string) (name, tag string) {
 		name, tag = name[:colon], name[colon+1:]
 	}
 	return name, strings.Trim(tag+"@"+sum, "@")
-}
-
-// syncPodInput holds an Image, a Slice or a mount back until its instances
-// that have run are ready with it. Otherwise a bundle in which only that
-// record changed would look ready with its old pods.
-func syncPodInput(p *pass) error {
-	if p.state.codeAt(p.GetGeneration()) == inSync {
-		return nil
-	}
-	var instances []record
-	switch p.GetKind() {
-	case kindImage:
-		instances = p.linking(kindInstance, "image", p.record)
-	case kindSlice:
-		instances = p.linking(kindInstance, "slice", p.record)
-	default:
-		instance, err := p.follow(p.record, "service_instance")
-		if err != nil {
-			return err
-		}
-		instances = append(instances, instance)
-	}
-	for _, instance := range instances {
-		if !instance.active() {
-			continue
-		}
-		status := p.statusOf(instance)
-		if status["has_run"] != true {
-			continue
-		}
-		t, err := p.templateOf(instance)
-		switch c := code(field[int64](status, "backend_code")); {
-		case err != nil:
-			return err
-		case status["pod_template_hash"] != t.hash:
-			return waiting("waiting for %s to take up the change", instance)
-		case c != inSync:
-			return outcome{code: c, text: fmt.Sprintf("%s: %s", instance, status["backend_status"])}
-		}
-	}
-	return nil
 }

@@ -18,6 +18,7 @@ import (
 
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/xos/kafka"
+	"davit.dev/davit/internal/xos/podevents"
 )
 
 const (
@@ -51,6 +52,7 @@ type synchronizer struct {
 	retries  workqueue.TypedRateLimiter[key]
 	reads    *reads
 	producer *kafka.Producer
+	sealer   podevents.Sealer
 	pull     *pull
 
 	// lifetime ends with the manager, and bounds background, which outlives single passes.
@@ -68,8 +70,13 @@ func Setup(ctx context.Context, mgr manager.Manager, server *cluster.Client, opt
 	if err != nil {
 		return err
 	}
+	sealer, err := podevents.LoadSealer(ctx, server.Typed.CoreV1().Secrets(options.SystemNamespace))
+	if err != nil {
+		return err
+	}
 	s := &synchronizer{
-		Options: options, server: server, cache: mgr.GetCache(), models: models(), queues: map[string]queue{}, producer: producer,
+		Options: options, server: server, cache: mgr.GetCache(), producer: producer, sealer: sealer,
+		models: models(), queues: map[string]queue{},
 		retries: workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstRetry, lastRetry),
 		states:  map[types.UID]*state{}, actors: map[string]*actor{},
 	}
@@ -89,6 +96,7 @@ func Setup(ctx context.Context, mgr manager.Manager, server *cluster.Client, opt
 			}
 		}
 		defer s.publishMetrics()()
+		s.spawn(func() { s.producer.Check(s.lifetime) })
 		s.pull.run(ctx)
 		return nil
 	}))
@@ -97,10 +105,10 @@ func Setup(ctx context.Context, mgr manager.Manager, server *cluster.Client, opt
 	}
 	for kind := range s.models {
 		s.queues[kind] = newQueue(kind)
-		err := addController(mgr, kind, s.queues[kind], workers, func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		step := func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 			return reconcile.Result{RequeueAfter: s.reconcile(ctx, key{kind, request.Namespace, request.Name})}, nil
-		})
-		if err != nil {
+		}
+		if err := addController(mgr, kind, s.queues[kind], workers, step); err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func TestDurableServerWithASecuredBroker(t *testing.T) {
 	https := httptest.NewTLSServer(nil)
 	https.Close()
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, podTopic, orchestrationTopic), kfake.TLS(https.TLS),
-		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "davit", "pass word"))
+		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "davit", marker+" kafka"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +99,7 @@ func TestDurableServerWithASecuredBroker(t *testing.T) {
 	})
 	reader := []kgo.Opt{
 		kgo.SeedBrokers(broker.ListenAddrs()...), kgo.DialTLSConfig(https.Client().Transport.(*http.Transport).TLSClientConfig),
-		kgo.SASL(scram.Auth{User: "davit", Pass: "pass word"}.AsSha512Mechanism()),
+		kgo.SASL(scram.Auth{User: "davit", Pass: marker + " kafka"}.AsSha512Mechanism()),
 	}
 	pods, orchestration := consume(t, podTopic, reader...), consume(t, orchestrationTopic, reader...)
 	awaitHistory := func(name, want string) {
@@ -114,9 +114,9 @@ func TestDurableServerWithASecuredBroker(t *testing.T) {
 
 	state, health, metrics := filepath.Join(t.TempDir(), "state"), loopback(t), loopback(t)
 	args := []string{
-		"--state", state, "--health-address", health, "--metrics-address", metrics, "--kafka-brokers", broker.ListenAddrs()[0],
+		"--log-level", "debug", "--state", state, "--health-address", health, "--metrics-address", metrics, "--kafka-brokers", broker.ListenAddrs()[0],
 		"--kafka-ca-file", writeFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: https.Certificate().Raw}))),
-		"--kafka-sasl-user", "davit", "--kafka-sasl-password-file", writeFile(t, "password", "pass word\n"),
+		"--kafka-sasl-user", "davit", "--kafka-sasl-password-file", writeFile(t, "password", marker+" kafka\n"),
 	}
 	server := testkit.StartServe(t, args...)
 	k := connect(t, filepath.Join(state, "kubeconfig"))
@@ -135,13 +135,15 @@ func TestDurableServerWithASecuredBroker(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 
-	const secret = "dG9wLXNlY3JldC12YWx1ZQ=="
+	secret := encode(marker)
 	k.record("KubernetesResourceInstance app", definition("{apiVersion: v1, kind: Secret, metadata: {name: app}, data: {key: "+secret+"}}"))
 	eventually(t, func() error { return lacks(strings.Join(orchestration(), "\n"), `"DONE"`) })
 	eventually(t, func() error { return lacks(fetch(t, health, "/readyz"), "ok") })
 	eventually(t, func() error {
 		return lacks(fetch(t, metrics, "/metrics"), `davit_xos_records{code="1",kind="KubernetesResourceInstance"} 1`)
 	})
+
+	statuses := k.plantSecrets()
 
 	// An outage holds up events, and nothing else.
 	down.Store(true)
@@ -156,18 +158,17 @@ func TestDurableServerWithASecuredBroker(t *testing.T) {
 	if status := server.Stop(syscall.SIGTERM); status != 0 {
 		t.Errorf("exit status %d", status)
 	}
-	stored := server.Output() + strings.Join(orchestration(), "\n")
+	expectNoMarker(t, "the log", server.Output())
+	expectNoMarker(t, "Kafka", fmt.Sprint(pods(), orchestration()))
+	expectNoMarker(t, "statuses and events", statuses)
 	k.must(filepath.WalkDir(state, func(path string, entry os.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			var content []byte
 			content, err = os.ReadFile(path)
-			stored += string(content)
+			expectNoMarker(t, path, string(content))
 		}
 		return err
 	}))
-	if strings.Contains(stored, secret) || strings.Contains(stored, "top-secret-value") {
-		t.Error("a secret is in the state directory, the log or the events")
-	}
 
 	down.Store(false)
 	testkit.StartServe(t, args...)
@@ -180,11 +181,16 @@ func TestDurableServerWithASecuredBroker(t *testing.T) {
 
 func TestBadOptionsAreRefusedBeforeAnythingStarts(t *testing.T) {
 	t.Parallel()
+	login := "--kafka-brokers 127.0.0.1:1 --kafka-sasl-user a --kafka-sasl-password-file "
+	plain := login + writeFile(t, "password", "x") + " --kafka-sasl-mechanism plain"
 	for args, want := range map[string]string{
 		"--kafka-tls":                                               "no broker",
 		"--kafka-brokers kafka://127.0.0.1:1":                       "a broker is HOST:PORT",
 		"--kafka-brokers 127.0.0.1:1 --kafka-sasl-user a":           "needs a user and a password file",
 		"--kafka-brokers 127.0.0.1:1 --kafka-ca-file " + os.DevNull: "holds no PEM certificate",
+		login + os.DevNull:                                          "holds no password",
+		plain:                                                       "needs TLS",
+		"--log-level debug-4":                                       "debug, info, warn or error",
 		"--log-format xml":                                          "json or text",
 		"--state x --context y":                                     "none of the others",
 		"":                                                          "no cluster is configured",

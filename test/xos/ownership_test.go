@@ -1,6 +1,7 @@
 package xos
 
 import (
+	"regexp"
 	"strings"
 	"time"
 )
@@ -37,58 +38,6 @@ func foundSecret(k kube) {
 	k.expect(live, "{.data}", before)
 }
 
-func hook(name, annotations string) string {
-	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + ", annotations: {helm.sh/hook: " + annotations + "}}}"
-}
-
-func foundHooks(k kube) {
-	const record, job, config = "KubernetesResourceInstance finder", "jobs.batch default/their-job", "configmaps default/their-hook"
-	jobOf := func(rest string) string {
-		return "{apiVersion: batch/v1, kind: Job, metadata: {name: their-job}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: app" + rest + "}]}}}}"
-	}
-	k.put(job, jobOf(""))
-	k.put(config, "{apiVersion: v1, kind: ConfigMap}")
-	k.await(job, `{.status.conditions[?(@.type=="Complete")].status}`, "True")
-	k.record(record, definition(jobOf(", args: [ours]")))
-	k.status(record, "2 Job default/their-job already exists.*")
-	k.record(record, definition(hook("their-hook", "pre-install, helm.sh/hook-delete-policy: hook-succeeded")))
-	k.status(record, "2 ConfigMap default/their-hook already exists.*")
-	// The hook is due the first time only.
-	for _, value := range []string{"one", "two"} {
-		k.record(record, definition(hook("their-hook", "pre-install"), configMap("beside-hook", value)))
-		k.status(record, "1 OK")
-	}
-	k.delete(record)
-	k.gone(record)
-	k.expect(job, "{.spec.template.spec.containers[0].args}", "")
-	k.expect(config, "{.metadata.name}", "their-hook")
-}
-
-func lateHooks(k kube) {
-	const record = "KubernetesResourceInstance hooks/app"
-	k.namespace("hooks")
-	k.record(record, definition(hook("before", "pre-install"), hook("after", "post-install"), deployment("app", "nodeSelector: {disk: none}, ")))
-	k.status(record, "2 forbidden: .*")
-	k.grant("hooks")
-	k.await(record, "{.status.kubectl_state}", "created")
-	k.expect("configmaps hooks/before", "{.metadata.name}", "before")
-	k.record(record, definition(hook("before", "pre-install"), hook("after", "post-install"), deployment("app", "")))
-	k.status(record, "1 OK")
-	k.expect("configmaps hooks/after", "{.metadata.name}", "after")
-}
-
-func movedSlice(k kube) {
-	k.record("TrustDomain here", "{}")
-	k.record("TrustDomain there", "{}")
-	k.record("Slice moved", "{trust_domain: here}")
-	k.record("Image moved", "{}")
-	k.record("KubernetesServiceInstance moved", "{slice: moved, image: moved}")
-	k.status("KubernetesServiceInstance moved", "1 OK")
-	k.record("Slice moved", "{trust_domain: there}")
-	k.status("Slice moved", "1 OK")
-	k.expect("pods there/moved", "{.status.phase}", "Running")
-}
-
 func passingRefusal(k kube) {
 	const instances, grant = "KubernetesServiceInstance refused/", "clusterrolebindings.rbac.authorization.k8s.io sync-refused"
 	k.namespace("refused")
@@ -102,4 +51,29 @@ func passingRefusal(k kube) {
 	if after := time.Since(refused); after < 5*time.Second {
 		k.Errorf("the import went after %s, which a restarting API server's refusals can last", after)
 	}
+}
+
+func forgedPods(k kube) {
+	const genuine, imported = "pods forged/real", "{.items[?(@.spec.xos_managed==false)].spec.name}"
+	k.namespace("forged")
+	k.grant("forged")
+	k.record("KubernetesService forged/cluster", "{namespaces: [forged]}")
+	k.record("TrustDomain forged/forged", "{}")
+	k.record("Slice forged/app", "{trust_domain: forged}")
+	k.record("Image forged/app", "{}")
+	k.record("KubernetesServiceInstance forged/real", "{slice: app, image: app}")
+	k.status("KubernetesServiceInstance forged/real", "1 OK")
+	annotations := k.show(genuine, "{.metadata.annotations}")
+	forge := func(name, annotations string) {
+		k.put("pods forged/"+name, "{apiVersion: v1, kind: Pod, metadata: {annotations: "+annotations+"}, spec: {containers: [{name: c, image: app}]}}")
+	}
+	// Only a pod that is no instance's own is imported, and so has an id of its own.
+	forge("copy", annotations)
+	forge("squatter", strings.ReplaceAll(annotations, "forged/real", "forged/squatter"))
+	k.await("KubernetesServiceInstance forged/", imported, "copy squatter")
+	k.record("KubernetesServiceInstance forged/squatter", "{slice: app, image: app}")
+	k.status("KubernetesServiceInstance forged/squatter", "2 Pod forged/squatter already exists.*")
+
+	k.patch(genuine, "{metadata: {annotations: {xos.davit.dev/seal: broken}}}")
+	k.await(genuine, "{.metadata.annotations}", regexp.QuoteMeta(annotations))
 }

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"davit.dev/davit/internal/testkit"
 )
@@ -28,6 +27,9 @@ func TestRecordsInASandbox(t *testing.T) {
 	k.run("found Jobs and hooks stay", foundHooks)
 	k.run("hooks run after a refusal or a failure", lateHooks)
 	k.run("a slice that moves is ready with its new pod", movedSlice)
+	k.run("a renamed object is ready with the pod that uses it", renamedInputs)
+	k.run("a pod cannot pass for an instance's", forgedPods)
+	k.run("a record that could not be stored says so", oversized)
 	k.run("a passing refusal drops no import", passingRefusal)
 }
 
@@ -162,6 +164,8 @@ func found(k kube) {
 	k.record("KubernetesConfigMap found", `{name: theirs, trust_domain: found, data: '{"new": "lent"}'}`)
 	k.status("KubernetesConfigMap found", "1 OK")
 	k.expect("configmaps found/theirs", "{.data}", `{"new":"lent","old":"kept"}`)
+	k.patch("configmaps found/theirs", "{data: {new: edited}}")
+	k.await("configmaps found/theirs", "{.data.new}", "lent")
 	k.status("Principal found", "1 OK")
 	k.status("KubernetesResourceInstance found", "1 OK")
 	account := k.show("serviceaccounts found/default", "{.metadata.uid}")
@@ -172,86 +176,9 @@ func found(k kube) {
 	k.expect("namespaces found", "{.status.phase}", "Active")
 	k.expect("serviceaccounts found/default", "{.metadata.uid}", account)
 	k.expect("pods found/theirs", "{.metadata.deletionTimestamp}", "")
-	k.expect("configmaps found/theirs", "{.data}", `{"old":"kept"}`)
+	k.expect("configmaps found/theirs", "{.data}{.metadata.annotations}", `{"old":"kept"}`)
 	k.expect("configmaps found/adopted", "{.data}{.metadata.annotations}", `{"old":"kept"}`)
 	k.expect("configmaps found/made", "", "absent")
-}
-
-func deployment(name, extra string) string {
-	return "{apiVersion: apps/v1, kind: Deployment, metadata: {name: " + name + "}, spec: {selector: {matchLabels: {app: " + name +
-		"}}, template: {metadata: {labels: {app: " + name + "}}, spec: {" + extra + "containers: [{name: c, image: 'app:1'}]}}}}"
-}
-
-func configMap(name, value string) string {
-	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}, data: {a: " + value + "}}"
-}
-
-func resources(k kube) {
-	const record = "KubernetesResourceInstance app"
-	k.record(record, definition(deployment("app", ""), configMap("first", "x"), "{apiVersion: v1, kind: Namespace, metadata: {name: kept}}"))
-	k.status(record, "1 OK")
-	k.expect(record, "{.status.kubectl_state}", "created")
-	k.expect("deployments.apps default/app", "{.status.availableReplicas}", "1")
-	for _, value := range []string{"two", "three"} {
-		k.record(record, definition(deployment("app", ""), configMap("second", value)))
-		k.status(record, "1 OK")
-		k.expect(record, "{.status.kubectl_state}", "updated")
-		k.expect("configmaps default/first", "", "absent")
-	}
-	k.patch("configmaps default/second", "{data: {a: edited}}")
-	k.await("configmaps default/second", "{.data.a}", "three")
-
-	// Drift is mended while the record waits, too.
-	k.record(record, definition(deployment("app", "nodeSelector: {disk: none}, "), configMap("second", "three")))
-	k.status(record, "0 Deployment default/app: .*(?i:node).*")
-	k.delete("configmaps default/second")
-	k.await("configmaps default/second", "{.data.a}", "three")
-	k.delete(record)
-	k.gone(record, "deployments.apps default/app", "configmaps default/second")
-	k.expect("namespaces kept", "{.status.phase}", "Active")
-}
-
-func badResources(k kube) {
-	const record = "KubernetesResourceInstance bad"
-	k.record(record, definition(configMap("never", "x"), strings.Replace(deployment("bad", ""), "selector", "replicas: -1, selector", 1)))
-	k.status(record, `2 resource_definition:4:\d+: spec.replicas: .*`)
-	k.expect("configmaps default/never", "", "absent")
-	k.record(record, definition("kind: [unclosed"))
-	k.status(record, `2 resource_definition:\d+.*`)
-	k.record(record, definition("{apiVersion: v1, kind: Secret, metadata: {name: bad}, data: {key: hunter2-is-not-base64}}"))
-	if status := k.status(record, "2 .*"); strings.Contains(status, "hunter2") {
-		k.Error(status)
-	}
-	// davit apply explains a record like anything else.
-	result := k.davit("apply", writeFile(k.T, "bad.yaml", `{apiVersion: xos.davit.dev/v1, kind: KubernetesResourceInstance, metadata: {name: bad-too}, spec: `+definition("{apiVersion: v1, kind: Nothing, metadata: {name: x}}")+`}`))
-	if result.Status != 1 || !strings.Contains(result.Output(), "Nothing") {
-		k.Errorf("status %d: %s", result.Status, result.Output())
-	}
-}
-
-// cutShort makes what a server leaves if it is killed between its first write and the record's status.
-func cutShort(k kube) {
-	k.put("configmaps default/orphan", "{apiVersion: v1, kind: ConfigMap, metadata: {annotations: {davit.dev/release: KubernetesResourceInstance/default/cut}}}")
-	k.put("KubernetesResourceInstance cut", `{apiVersion: xos.davit.dev/v1, kind: KubernetesResourceInstance, metadata: {finalizers: [xos.davit.dev/objects],
- annotations: {xos.davit.dev/first-inventory: '[{"apiVersion":"v1","kind":"ConfigMap","namespace":"default","name":"orphan"}]'}}, spec: `+definition(configMap("edited-since", "x"))+"}")
-	k.status("KubernetesResourceInstance cut", "1 OK")
-	k.expect("configmaps default/orphan", "", "absent")
-}
-
-func steadyFailure(k kube) {
-	service := func(name string) string {
-		return definition("{apiVersion: v1, kind: Service, metadata: {name: " + name + "}, spec: {type: NodePort, ports: [{port: 80, nodePort: 30999}]}}")
-	}
-	const loser = "KubernetesResourceInstance loser"
-	k.record("KubernetesResourceInstance winner", service("winner"))
-	k.status("KubernetesResourceInstance winner", "1 OK")
-	k.record(loser, service("loser"))
-	k.status(loser, "2 .*already allocated.*")
-	version := k.show(loser, "{.metadata.resourceVersion}")
-	time.Sleep(2 * time.Second) // several retries
-	k.expect(loser, "{.metadata.resourceVersion}", version)
-	k.delete("KubernetesResourceInstance winner")
-	k.status(loser, "1 OK")
 }
 
 func rights(k kube) {

@@ -194,6 +194,9 @@ type KubernetesServiceInstanceStatus struct {
 	//
 	// It must have at most 64 character(s).
 	PodTemplateHash *string `json:"pod_template_hash,omitempty"`
+
+	// True from a change of pod_template_hash until the new pod is ready.
+	Replacing *bool `json:"replacing,omitempty"`
 }
 
 // DeepCopyInto makes out a copy that shares no memory with in.
@@ -211,6 +214,7 @@ func (in *KubernetesServiceInstanceStatus) DeepCopyInto(out *KubernetesServiceIn
 	out.ObservedGeneration = copyPointer(in.ObservedGeneration)
 	out.PodIp = copyPointer(in.PodIp)
 	out.PodTemplateHash = copyPointer(in.PodTemplateHash)
+	out.Replacing = copyPointer(in.Replacing)
 }
 
 // DeepCopy returns a copy that shares no memory with in.

@@ -10,12 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
 const (
-	// maxUnsent is the backlog at which reading pauses until the broker is back.
-	maxUnsent = 200_000
+	// maxBacklog is the weight of unsent events at which reading pauses until the broker is back.
+	maxBacklog = 128 << 20
 	// lazyStore is how long acknowledgements wait for a change to be stored with.
 	lazyStore = 500 * time.Millisecond
 	// idleStore is how often the position is stored while only unreported changes move it.
@@ -37,7 +38,8 @@ type follower struct {
 }
 
 func (s *Stream) follow(parent context.Context) error {
-	f := &follower{Stream: s, journal: journal{store: s.Client.CoreV1().ConfigMaps(s.Namespace)}, newEvents: make(chan struct{}, 1), acked: make(chan struct{}, 1)}
+	f := &follower{Stream: s, newEvents: make(chan struct{}, 1), acked: make(chan struct{}, 1)}
+	f.journal.store = s.Client.CoreV1().ConfigMaps(s.Namespace)
 	ctx, cancel := context.WithCancel(parent)
 	defer f.background.Wait()
 	defer cancel()
@@ -59,14 +61,16 @@ func (s *Stream) follow(parent context.Context) error {
 	if err = f.list(ctx, damaged); err == nil {
 		err = f.store(ctx, true)
 	}
-	for err == nil {
-		if err = f.watch(ctx); apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
-			if err = f.list(ctx, true); err == nil {
-				err = f.store(ctx, false)
-			}
-		}
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, errStopped) {
+	// The pause counts from a watch's start, so it holds back only one that ends at once.
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		if err = f.watchOrList(ctx); err != nil {
+			cancel()
+		}
+	}, retryPause)
+	if err == nil || errors.Is(err, errStopped) {
 		// Saving the position spares the next process duplicates and a gap.
 		f.background.Wait()
 		last, done := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
@@ -80,6 +84,17 @@ func (s *Stream) follow(parent context.Context) error {
 
 var errStopped = errors.New("stopped between transactions")
 
+func (f *follower) watchOrList(ctx context.Context) error {
+	err := f.watch(ctx)
+	if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
+		return err
+	}
+	if err := f.list(ctx, true); err != nil {
+		return err
+	}
+	return f.store(ctx, false)
+}
+
 // watch returns nil when the server ends the watch in good order.
 func (f *follower) watch(ctx context.Context) error {
 	watcher, err := f.Client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{
@@ -88,24 +103,12 @@ func (f *follower) watch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The buffer gathers what arrives during one write, for the next.
-	buffered, stop := make(chan watch.Event, batchSize), make(chan struct{})
-	defer watcher.Stop()
-	defer close(stop)
-	f.background.Go(func() {
-		defer close(buffered)
-		for event := range watcher.ResultChan() {
-			select {
-			case buffered <- event:
-			case <-stop:
-				return
-			}
-		}
-	})
+	buffered, stop := f.buffer(watcher)
+	defer stop()
 	var due <-chan time.Time
-	for opened := time.Now(); ; {
+	for {
 		events := buffered
-		if f.Counts().Unsent >= maxUnsent {
+		if f.backlogged() {
 			events = nil
 		}
 		mustStore := false
@@ -121,9 +124,6 @@ func (f *follower) watch(ctx context.Context) error {
 			due, mustStore = nil, true
 		case event, open := <-events:
 			if !open && ctx.Err() == nil {
-				if time.Since(opened) < retryPause {
-					pause(ctx)
-				}
 				return nil
 			}
 			err = f.take(event)
@@ -146,6 +146,31 @@ func (f *follower) watch(ctx context.Context) error {
 	}
 }
 
+// buffer gathers what arrives during one write, for the next.
+func (f *follower) buffer(watcher watch.Interface) (events <-chan watch.Event, stop func()) {
+	buffered, stopped := make(chan watch.Event, batchSize), make(chan struct{})
+	f.background.Go(func() {
+		defer close(buffered)
+		for event := range watcher.ResultChan() {
+			select {
+			case buffered <- event:
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return buffered, func() {
+		close(stopped)
+		watcher.Stop()
+	}
+}
+
+func (f *follower) backlogged() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.ledger.backlog >= maxBacklog
+}
+
 func (f *follower) take(event watch.Event) error {
 	pod, ok := event.Object.(*corev1.Pod)
 	if !ok {
@@ -154,7 +179,7 @@ func (f *follower) take(event watch.Event) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.ledger.position = pod.ResourceVersion
-	if summary := summarise(pod); event.Type != watch.Bookmark && (f.follows(summary) || f.ledger.pods[summary.UID] != nil) {
+	if summary := f.summarise(pod); event.Type != watch.Bookmark && (f.follows(summary) || f.ledger.pods[summary.UID] != nil) {
 		f.record(false, f.ledger.compare(summary, event.Type == watch.Deleted)...)
 	}
 	return nil

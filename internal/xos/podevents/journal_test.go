@@ -29,7 +29,7 @@ func TestReplayRebuildsTheLedger(t *testing.T) {
 			}
 		}
 		got := replay(stored)
-		if got.position != l.position || got.sent != l.sent || len(got.subjects) != len(l.subjects) || !reflect.DeepEqual(got.pods, l.pods) ||
+		if got.position != l.position || got.sent != l.sent || got.backlog != l.backlog || len(got.subjects) != len(l.subjects) || !reflect.DeepEqual(got.pods, l.pods) ||
 			!reflect.DeepEqual(append([]change{}, got.unsent...), append([]change{}, l.unsent...)) {
 			t.Fatalf("got %+v, want %+v", got, l)
 		}

@@ -1,7 +1,6 @@
 package podevents
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -11,8 +10,10 @@ type ledger struct {
 	position string
 	pods     map[string]*Pod // by UID
 	// unsent are the events after the first sent, oldest first.
-	unsent   []change
-	sent     int
+	unsent []change
+	sent   int
+	// backlog is the weight of unsent.
+	backlog  int
 	subjects map[string]*subject
 }
 
@@ -65,7 +66,7 @@ func (l *ledger) apply(c change) {
 }
 
 func (l *ledger) queue(c change) {
-	l.unsent = append(l.unsent, c)
+	l.unsent, l.backlog = append(l.unsent, c), l.backlog+c.Pod.weight()
 	l.subjectOf(c.Pod).unsent++
 }
 
@@ -74,6 +75,7 @@ func (l *ledger) acknowledge(count int) {
 	for _, c := range l.unsent[:count] {
 		s := l.subjectOf(c.Pod)
 		s.unsent, s.lastSent = s.unsent-1, c.Status
+		l.backlog -= c.Pod.weight()
 		l.dropIfIdle(c.Pod)
 	}
 	l.unsent, l.sent = l.unsent[count:], l.sent+count
@@ -81,7 +83,7 @@ func (l *ledger) acknowledge(count int) {
 
 func (l *ledger) snapshot() transaction {
 	t := transaction{Position: l.position, Sent: l.sent, Unsent: slices.Clone(l.unsent)}
-	for pod := range maps.Values(l.pods) {
+	for _, pod := range l.pods {
 		t.Changes = append(t.Changes, change{Status: noted, Pod: pod})
 	}
 	return t
@@ -115,8 +117,11 @@ func (l *ledger) compare(pod *Pod, gone bool) []change {
 	}
 	var changes []change
 	known := l.pods[pod.UID]
-	if known != nil {
-		pod.Record = known.Record // so that the id never changes
+	if known != nil && known.Record == "" && pod.Record != "" {
+		// It was sealed again after the key was lost, and goes back to its instance.
+		changes, known = append(changes, change{Status: forgotten, Pod: known}), nil
+	} else if known != nil {
+		pod.Record = known.Record // so that an edit does not change the id
 	}
 	switch {
 	case known == nil:

@@ -20,7 +20,7 @@ func (f *follower) list(ctx context.Context, lost bool) error {
 			return fmt.Errorf("list pods: %w", err)
 		}
 		for i := range page.Items {
-			pods = append(pods, summarise(&page.Items[i]))
+			pods = append(pods, f.summarise(&page.Items[i]))
 		}
 		if version, options.Continue = page.ResourceVersion, page.Continue; page.Continue == "" {
 			break

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,19 +48,17 @@ type Pod struct {
 	LastEvent string `json:"lastEvent"`
 }
 
-func summarise(pod *corev1.Pod) *Pod {
+func (s *Stream) summarise(pod *corev1.Pod) *Pod {
 	p := &Pod{
 		UID: string(pod.UID), Namespace: pod.Namespace, Name: pod.Name, Version: pod.ResourceVersion,
 		Labels: pod.Labels, ServiceAccount: pod.Spec.ServiceAccountName, Owner: metav1.GetControllerOf(pod),
+		Record: s.Sealer.RecordOf(pod),
 	}
 	for _, address := range pod.Status.PodIPs {
 		p.Addresses = append(p.Addresses, address.IP)
 	}
 	if len(pod.Spec.Containers) > 0 {
 		p.Image = pod.Spec.Containers[0].Image
-	}
-	if record := pod.Annotations[RecordAnnotation]; strings.HasPrefix(record, InstancePrefix) {
-		p.Record = record
 	}
 	return p
 }
@@ -73,6 +70,15 @@ func (p *Pod) Subject() string { return cmp.Or(p.Record, p.Namespace+"/"+p.UID) 
 func ID(subject string) int64 {
 	sum := sha256.Sum256([]byte(subject))
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 11)
+}
+
+// weight is roughly the pod's bytes in memory. Only labels have no limit to speak of.
+func (p *Pod) weight() int {
+	weight := 500
+	for name, value := range p.Labels {
+		weight += len(name) + len(value) + 50
+	}
+	return weight
 }
 
 func (p *Pod) samePayload(other *Pod) bool {
@@ -94,6 +100,10 @@ const (
 )
 
 func (c change) message() kafka.Message {
+	return kafka.Message{Topic: Topic, Key: c.Pod.Name, Value: c.value(false), Brief: func() []byte { return c.value(true) }}
+}
+
+func (c change) value(omitLabels bool) []byte {
 	payload := map[string]any{
 		"status":                       c.Status,
 		"name":                         c.Pod.Name,
@@ -109,9 +119,12 @@ func (c change) message() kafka.Message {
 			payload["netinterfaces"] = []any{map[string]any{"name": "primary", "addresses": c.Pod.Addresses}}
 		}
 	}
+	if omitLabels {
+		payload["labels"], payload["labels_omitted"] = nil, true
+	}
 	if c.AfterGap {
 		payload["after_gap"] = true
 	}
 	value, _ := json.Marshal(payload) // strings and numbers always encode
-	return kafka.Message{Topic: Topic, Key: c.Pod.Name, Value: value}
+	return value
 }

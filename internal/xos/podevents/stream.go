@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"davit.dev/davit/internal/xos/kafka"
@@ -28,7 +29,8 @@ type Options struct {
 	Client kubernetes.Interface
 	// Namespace holds the journal.
 	Namespace string
-	// Send returns nil once all the messages are acknowledged. No two have the same key.
+	Sealer    Sealer
+	// Send returns once all the messages are acknowledged, and fails only when its context ends. No two have the same key.
 	Send func(context.Context, []kafka.Message) error
 	// Changed is told of each subject whose View may differ. It must not block.
 	Changed func(subject string)
@@ -131,19 +133,11 @@ func (s *Stream) Run(ctx context.Context) {
 	case <-s.reselected:
 	case <-ctx.Done():
 	}
-	for ctx.Err() == nil {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if err := s.follow(ctx); ctx.Err() == nil {
 			s.Log.Warn("pod events are paused, and will resume from the stored position", "cause", err.Error())
-			pause(ctx)
 		}
-	}
-}
-
-func pause(ctx context.Context) {
-	select {
-	case <-time.After(retryPause):
-	case <-ctx.Done():
-	}
+	}, retryPause)
 }
 
 // send delivers stored events until ctx ends.
@@ -160,12 +154,8 @@ func (s *Stream) send(ctx context.Context, stored, acknowledged chan struct{}) {
 			continue
 		}
 		for _, wave := range waves(batch) {
-			for err := s.Send(ctx, wave); err != nil; err = s.Send(ctx, wave) {
-				if ctx.Err() != nil {
-					return
-				}
-				s.Log.Warn("Kafka refused pod events; they are kept and tried again", "cause", err.Error())
-				pause(ctx)
+			if s.Send(ctx, wave) != nil {
+				return
 			}
 		}
 		s.mu.Lock()

@@ -8,18 +8,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"davit.dev/davit/deploy"
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/xos"
 )
-
-func init() { register(controllerSet{name: "XOS", setup: setUpXOS}) }
-
-func setUpXOS(ctx context.Context, mgr manager.Manager, server *cluster.Client, options Options) error {
-	return xos.Setup(ctx, mgr, server, xos.Options{SystemNamespace: SystemNamespace, Sandbox: options.Sandbox, Kafka: options.Kafka, Log: options.Logger})
-}
 
 // installRights makes the role that a refused record's status names, and binds
 // it to no one. Only a built-in control plane, whose one user may do anything

@@ -2,14 +2,10 @@ package xos
 
 import (
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
 
@@ -17,38 +13,9 @@ import (
 	"davit.dev/davit/internal/xos/podevents"
 )
 
+// Most kinds of record stand for one object, which a record either makes and owns, or finds and leaves.
+
 const fieldManager = "davit-sync"
-
-// object is a core Kubernetes object that stands for a record.
-type object = unstructured.Unstructured
-
-func newObject(kind, namespace, name string) *object {
-	o := &object{}
-	o.SetAPIVersion("v1")
-	o.SetKind(kind)
-	o.SetNamespace(namespace)
-	o.SetName(name)
-	return o
-}
-
-func addressOf(o *object) address {
-	return address{schema.GroupVersionResource{Version: "v1", Resource: strings.ToLower(o.GetKind()) + "s"}, o.GetNamespace(), o.GetName()}
-}
-
-func describe(o *object) string {
-	return o.GetKind() + " " + path.Join(o.GetNamespace(), o.GetName())
-}
-
-func apiPath(resource schema.GroupVersionResource, namespace, name string) string {
-	root := "/apis/" + resource.Group
-	if resource.Group == "" {
-		root = "/api"
-	}
-	if namespace != "" {
-		namespace = "namespaces/" + namespace
-	}
-	return path.Join(root, resource.Version, namespace, resource.Resource, name)
-}
 
 func (p *pass) api(o *object) dynamic.ResourceInterface {
 	return p.actor.Dynamic.Resource(addressOf(o).resource).Namespace(o.GetNamespace())
@@ -70,15 +37,32 @@ func (p *pass) look(o *object) (*object, error) {
 	return live, nil
 }
 
+// sign marks an object as made for the record.
+func (p *pass) sign(o *object) {
+	annotate(o, podevents.RecordAnnotation, p.key().String())
+	if o.GetKind() == "Pod" {
+		annotate(o, podevents.SealAnnotation, p.s.sealer.Seal(p.key().String(), o))
+	}
+}
+
+// makerOf names the record that an object was made for, if any. A pod's word
+// is not enough, since an instance lends its pod an identity in events.
+func (p *pass) makerOf(live *object) string {
+	if live.GetKind() == "Pod" {
+		return p.s.sealer.RecordOf(live)
+	}
+	return live.GetAnnotations()[podevents.RecordAnnotation]
+}
+
 // made tells what the record made from what it only found.
 func (p *pass) made(live *object) bool {
-	return live.GetAnnotations()[podevents.RecordAnnotation] == p.key().String() ||
+	return p.makerOf(live) == p.key().String() ||
 		slices.ContainsFunc(p.state.inventory(), func(e entry) bool { return e.UID == live.GetUID() })
 }
 
 // notOurs is the failure of a record whose object is someone else's.
-func notOurs(live *object) error {
-	if maker := live.GetAnnotations()[podevents.RecordAnnotation]; maker != "" {
+func (p *pass) notOurs(live *object) error {
+	if maker := p.makerOf(live); maker != "" {
 		return failure("%s belongs to the record %s; choose another name", describe(live), maker)
 	}
 	return failure("%s already exists and was not made by this record; delete it or choose another name", describe(live))
@@ -123,9 +107,7 @@ func (p *pass) create(want *object) (*object, error) {
 		return nil, err
 	}
 	want = want.DeepCopy()
-	if err := unstructured.SetNestedField(want.Object, p.key().String(), "metadata", "annotations", podevents.RecordAnnotation); err != nil {
-		return nil, err
-	}
+	p.sign(want)
 	live, err := p.api(want).Create(p.ctx, want, metav1.CreateOptions{FieldManager: fieldManager})
 	return live, p.written("create", want, live, err)
 }

@@ -3,64 +3,19 @@ package xos
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+
+	"davit.dev/davit/internal/document"
 )
-
-// code is XOS's backend_code.
-type code int64
-
-const (
-	inProgress code = iota
-	inSync
-	failed
-)
-
-// outcome is how a pass ended. As an error, it is one whose meaning is already known.
-type outcome struct {
-	code code
-	text string
-	// retry says that no watch will announce the cure.
-	retry bool
-}
-
-func (o outcome) Error() string { return o.text }
-
-func waiting(format string, args ...any) error {
-	return outcome{code: inProgress, text: fmt.Sprintf(format, args...)}
-}
-
-func failure(format string, args ...any) error {
-	return outcome{code: failed, text: fmt.Sprintf(format, args...)}
-}
-
-// outcomeOf tells what the API server refuses from what may pass by itself.
-func outcomeOf(err error) outcome {
-	var known outcome
-	switch {
-	case err == nil:
-		return outcome{code: inSync, text: "OK"}
-	case errors.As(err, &known):
-		return known
-	case apierrors.IsForbidden(err) && (strings.Contains(err.Error(), "error looking up service account") || isTerminating(err)):
-	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err):
-		return outcome{code: failed, text: err.Error(), retry: true}
-	}
-	return outcome{code: inProgress, text: err.Error(), retry: true}
-}
-
-func isTerminating(err error) bool { return apierrors.HasStatusCause(err, "NamespaceTerminating") }
 
 // state is what is remembered of a record between passes.
 type state struct {
@@ -94,7 +49,7 @@ type state struct {
 func newState(s *synchronizer, r record) *state {
 	return &state{
 		s: s, key: r.key(), uid: r.GetUID(), since: time.Now(), claimed: firstClaim(r), unsure: map[string]bool{},
-		path: apiPath(r.resource(), r.GetNamespace(), r.GetName()), status: field[map[string]any](r.Object, "status"),
+		path: apiPath(resourceOf(r.GetKind()), r.GetNamespace(), r.GetName()), status: document.Field[map[string]any](r.Object, "status"),
 	}
 }
 
@@ -122,7 +77,7 @@ func (st *state) knownSecrets() []string {
 // codeAt returns the stored code if it describes this generation, and else inProgress.
 func (st *state) codeAt(generation int64) code {
 	if status := st.current(); status["observedGeneration"] == generation {
-		return code(field[int64](status, "backend_code"))
+		return codeOf(status)
 	}
 	return inProgress
 }
@@ -168,7 +123,8 @@ func (st *state) write(ctx context.Context, fields map[string]any) error {
 	}
 	st.mu.Unlock()
 	if text, changed := changes["backend_status"]; changed {
-		st.s.Log.Info("record", "kind", st.key.kind, "namespace", st.key.namespace, "name", st.key.name, "backend_code", after["backend_code"], "backend_status", text)
+		st.s.Log.Info("record", "kind", st.key.kind, "namespace", st.key.namespace, "name", st.key.name,
+			"backend_code", after["backend_code"], "backend_status", text)
 	}
 	return nil
 }
@@ -180,30 +136,4 @@ func (st *state) patch(ctx context.Context, kind types.PatchType, subresource st
 	}
 	return st.s.server.Typed.Discovery().RESTClient().Patch(kind).AbsPath(st.path + subresource).
 		Timeout(15 * time.Second).Body(body).Do(ctx).Error()
-}
-
-// describe gives the status fields that say how a generation stands.
-func (st *state) describe(generation int64, o outcome) map[string]any {
-	if runes := []rune(o.text); len(runes) > 1024 {
-		o.text = string(runes[:1021]) + "..."
-	}
-	condition := func(kind, status, reason string) any {
-		since := time.Now().UTC().Format(time.RFC3339)
-		for _, old := range field[[]any](st.current(), "conditions") {
-			if old, _ := old.(map[string]any); old["type"] == kind && old["status"] == status {
-				since = field[string](old, "lastTransitionTime")
-			}
-		}
-		return map[string]any{"type": kind, "status": status, "reason": reason, "message": o.text, "observedGeneration": generation, "lastTransitionTime": since}
-	}
-	var conditions []any
-	switch o.code {
-	case inSync:
-		conditions = []any{condition("Ready", "True", "Synced")}
-	case inProgress:
-		conditions = []any{condition("Ready", "False", "Progressing")}
-	case failed:
-		conditions = []any{condition("Ready", "False", "Failed"), condition("Stalled", "True", "Failed")}
-	}
-	return map[string]any{"backend_code": int64(o.code), "backend_status": o.text, "observedGeneration": generation, "conditions": conditions}
 }
