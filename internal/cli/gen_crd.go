@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,7 +9,6 @@ import (
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/gen"
-	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/report"
 	"davit.dev/davit/internal/schema/xproto"
 )
@@ -30,7 +27,7 @@ standard input. A model may inherit from one in any of them.`,
 	}
 	output := addGenOutputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		models, err := readModels(cmd.InOrStdin(), paths)
+		models, err := readModels(cmd.InOrStdin(), paths, func(string) bool { return true })
 		if err != nil {
 			return err
 		}
@@ -54,31 +51,4 @@ standard input. A model may inherit from one in any of them.`,
 		return output.write(files)
 	}
 	return cmd
-}
-
-// readModels takes a file that is named outright as xproto, whatever its extension.
-func readModels(stdin io.Reader, paths []string) ([]xproto.File, error) {
-	var models []xproto.File
-	var searched []string
-	for _, path := range paths {
-		model := xproto.File{Name: path}
-		info, err := os.Stat(path)
-		switch {
-		case path == "-":
-			model.Name = manifest.StdinName
-			model.Data, err = io.ReadAll(stdin)
-		case err != nil:
-		case info.IsDir() || strings.HasSuffix(path, ".xproto"):
-			searched = append(searched, path)
-			continue
-		default:
-			model.Data, err = os.ReadFile(path)
-		}
-		if err != nil {
-			return nil, err
-		}
-		models = append(models, model)
-	}
-	found, err := findModels(searched)
-	return append(models, found...), err
 }

@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +33,7 @@ func (f *schemaFlags) load(cmd *cobra.Command, paths []string) ([]*schema.Kind, 
 	if len(paths)+len(f.builtin)+len(f.own) == 0 {
 		return nil, fmt.Errorf("give a path to CRDs, or --builtin or --own; see '%s --help'", cmd.CommandPath())
 	}
+	go schema.ObjectMeta() // Every kind needs it, and it takes longer than reading a CRD.
 	kinds, err := f.selected()
 	if err != nil {
 		return nil, err
@@ -83,7 +82,7 @@ func readSchemas(cmd *cobra.Command, paths []string) (kinds []*schema.Kind, find
 		defer mutex.Unlock()
 		kinds, findings = append(kinds, read...), append(findings, problems...)
 	}
-	models, err := findModels(paths)
+	models, err := readModels(cmd.InOrStdin(), paths, isModel)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -109,27 +108,4 @@ func readSchemas(cmd *cobra.Command, paths []string) (kinds []*schema.Kind, find
 	})
 	slices.SortStableFunc(kinds, func(a, b *schema.Kind) int { return strings.Compare(a.Source.String(), b.Source.String()) })
 	return kinds, findings, err
-}
-
-func isModel(path string) bool { return strings.EqualFold(filepath.Ext(path), ".xproto") }
-
-func findModels(paths []string) ([]xproto.File, error) {
-	var models []xproto.File
-	for _, root := range paths {
-		if root == "-" {
-			continue
-		}
-		err := filepath.WalkDir(root, func(path string, entry os.DirEntry, err error) error {
-			if err != nil || entry.IsDir() || !isModel(path) {
-				return err
-			}
-			data, err := os.ReadFile(path)
-			models = append(models, xproto.File{Name: path, Data: data})
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return models, nil
 }

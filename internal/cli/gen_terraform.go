@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/gen"
 	"davit.dev/davit/internal/gen/terraform"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/report"
@@ -64,7 +65,7 @@ func (f *genTerraformFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	findings := slices.Concat(input.Findings, definitions.Findings, malformed)
-	var files []terraform.File
+	var files []gen.File
 	if !diag.HasErrors(findings) {
 		var more []diag.Finding
 		files, more = terraform.Generate(objects, catalog, f.allowUnknown)
@@ -82,5 +83,5 @@ func (f *genTerraformFlags) run(cmd *cobra.Command, paths []string) error {
 	case len(objects) == 0:
 		return bad(errors.New("no objects in " + strings.Join(paths, ", ")))
 	}
-	return terraform.Write(f.out, files)
+	return gen.Write(f.out, files, false)
 }

@@ -1,7 +1,6 @@
 package gen
 
 import (
-	"math"
 	"slices"
 	"strconv"
 
@@ -126,15 +125,4 @@ func (c conditioner) when(v string, host *schema.Type, shape schema.Shape, test 
 		}
 	}
 	return "(!(" + c.Is(v, shape) + ") || " + test + ")", slices.Contains(possible, shape)
-}
-
-// Number spells a bound, without an exponent or a needless fraction where an integer can hold it.
-func Number(n float64) string {
-	switch {
-	case n == math.MaxInt64: // The greatest int64, rounded up on its way to a float.
-		return strconv.FormatInt(math.MaxInt64, 10)
-	case math.Abs(n) < math.MaxInt64:
-		return strconv.FormatFloat(n, 'f', -1, 64)
-	}
-	return strconv.FormatFloat(n, 'f', 1, 64)
 }

@@ -47,14 +47,14 @@ func ModuleFile(kind *schema.Kind, extension string, data []byte) File {
 }
 
 // Each prints every item, on all cores, and returns the results in order.
-func Each[In, Out any](ctx context.Context, items []In, print func(In) Out) ([]Out, error) {
+func Each[In, Out any](ctx context.Context, items []In, generate func(In) Out) ([]Out, error) {
 	results := make([]Out, len(items))
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, item := range items {
 		workers.Go(func() error {
 			if ctx.Err() == nil {
-				results[i] = print(item)
+				results[i] = generate(item)
 			}
 			return ctx.Err()
 		})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 // Dialect is how a regular expression engine spells the assertions on which engines differ.
@@ -104,14 +105,9 @@ func literal(re *syntax.Regexp) string {
 
 // class spells sorted pairs of lowest and highest rune.
 func class(ranges []rune) string {
-	open := "["
-	switch {
-	case len(ranges) == 0:
-		return `[^\s\S]`
-	case slices.Equal(ranges, []rune{0, unicode.MaxRune}):
-		return `[\s\S]`
-	case ranges[0] == 0 && ranges[len(ranges)-1] == unicode.MaxRune:
-		open, ranges = "[^", slices.Clone(ranges[1:len(ranges)-1])
+	open, empty := "[", `[^\s\S]`
+	if len(ranges) > 0 && ranges[0] == 0 && ranges[len(ranges)-1] == unicode.MaxRune {
+		open, empty, ranges = "[^", `[\s\S]`, slices.Clone(ranges[1:len(ranges)-1])
 		for i := 0; i < len(ranges); i += 2 {
 			ranges[i]++
 			ranges[i+1]--
@@ -121,6 +117,16 @@ func class(ranges []rune) string {
 	const special = `\[]^-`
 	for i := 0; i < len(ranges); i += 2 {
 		low, high := ranges[i], ranges[i+1]
+		// No text holds a surrogate, and no source file can.
+		if utf16.IsSurrogate(low) {
+			low = 0xe000
+		}
+		if utf16.IsSurrogate(high) {
+			high = 0xd7ff
+		}
+		if low > high {
+			continue
+		}
 		out.WriteString(escape(low, special))
 		if high > low+1 {
 			out.WriteByte('-')
@@ -128,6 +134,9 @@ func class(ranges []rune) string {
 		if high > low {
 			out.WriteString(escape(high, special))
 		}
+	}
+	if out.Len() == 0 {
+		return empty
 	}
 	return open + out.String() + "]"
 }

@@ -31,8 +31,8 @@ func sameVerdict(pattern, text string) bool {
 
 func TestTranslationKeepsTheMeaning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pattern := joined(strings.Fields(`a B ab . \d \W [^a] [a-] [[:upper:]] (a|) (?:ab|b) (?i) (?s) (?m) ^ $ \b * + ? {2} {1,} | \Q.\E \- { é`), 6).Draw(t, "pattern")
-		for _, text := range rapid.SliceOfN(joined([]string{"a", "A", "b", "B", "1", "\n", ".", "-", "{", "É"}, 4), 20, 20).Draw(t, "texts") {
+		pattern := joined(strings.Fields(`a B ab . \d \W [^a] [a-] [[:upper:]] (a|) (?:ab|b) (?i) (?s) (?m) ^ $ \b * + ? {2} {1,} | \Q.\E \- { é \p{C} \p{Cs} \P{Cs}`), 6).Draw(t, "pattern")
+		for _, text := range rapid.SliceOfN(joined([]string{"a", "A", "b", "B", "1", "\n", ".", "-", "{", "É", "\ufffd", "\ue000"}, 4), 20, 20).Draw(t, "texts") {
 			if !sameVerdict(pattern, text) {
 				t.Fatalf("%q changed its verdict on %q", pattern, text)
 			}

@@ -21,11 +21,26 @@ type File struct {
 	// Path is relative to the output directory, with forward slashes.
 	Path string
 	Data []byte
-	// Starter is set on a file that users go on to edit: it is written only if missing.
-	Starter bool
+	// IfChanged says what to do where the file exists with other content.
+	IfChanged Policy
+	// Secret makes the file readable by its owner alone.
+	Secret bool
 	// Replaces is a glob of the generated files that are out of date unless this run writes them.
 	Replaces string
 }
+
+// Policy is what becomes of a file that differs from the one generated.
+type Policy uint8
+
+// The policies.
+const (
+	// Replace replaces a file that has the Marker, and refuses any other.
+	Replace Policy = iota
+	// Keep leaves the file as it is.
+	Keep
+	// Refuse makes it an error.
+	Refuse
+)
 
 // StaleError lists the files that differ from what would be generated.
 type StaleError struct{ Problems []string }
@@ -56,11 +71,11 @@ func Write(dir string, files []File, check bool) error {
 	}
 	for _, file := range changed {
 		if file.foreign {
-			return fmt.Errorf("%s exists and davit did not generate it; move it, or choose another --out", file.Path)
+			return fmt.Errorf("%s exists with other content, which may be your own work; move it, or choose another --out", file.Path)
 		}
 	}
 	for _, file := range changed {
-		if err := replace(file.Path, file.Data); err != nil {
+		if err := file.replace(); err != nil {
 			return err
 		}
 	}
@@ -94,8 +109,8 @@ func compare(dir string, files []File) (changed []change, problems []string, err
 			changed, problems = append(changed, change{File: file}), append(problems, file.Path+" is missing")
 		case err != nil:
 			return nil, nil, err
-		case !file.Starter && !sameText(old, file.Data):
-			changed = append(changed, change{file, len(old) > 0 && generated(file.Data) && !generated(old)})
+		case file.IfChanged != Keep && !sameText(old, file.Data):
+			changed = append(changed, change{file, file.IfChanged == Refuse || len(old) > 0 && !generated(old)})
 			problems = append(problems, file.Path+" differs")
 		}
 	}
@@ -133,14 +148,18 @@ func findObsolete(dir string, files []File) ([]string, error) {
 }
 
 // replace never leaves a file half written.
-func replace(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+func (f File) replace() error {
+	if err := os.MkdirAll(filepath.Dir(f.Path), 0o777); err != nil {
 		return err
 	}
-	partial := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	err := os.WriteFile(partial, data, 0o644)
+	mode := fs.FileMode(0o666)
+	if f.Secret {
+		mode = 0o600
+	}
+	partial := fmt.Sprintf("%s.%d.tmp", f.Path, os.Getpid())
+	err := os.WriteFile(partial, f.Data, mode)
 	if err == nil {
-		err = os.Rename(partial, path)
+		err = os.Rename(partial, f.Path)
 	}
 	if err != nil {
 		_ = os.Remove(partial)

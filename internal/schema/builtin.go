@@ -61,7 +61,7 @@ var builtinCatalog = sync.OnceValue(func() *catalog {
 	c.definitions = openapi.GetOpenAPIDefinitions(func(id string) spec.Ref {
 		ref, seen := refs[id]
 		if !seen {
-			ref = spec.MustCreateRef(id)
+			ref = spec.MustCreateRef("") // Only its identity matters, and parsing an ID takes time.
 			refs[id], c.targets[ref.GetURL()] = ref, id
 		}
 		return ref

@@ -89,7 +89,7 @@ func (r *reader) keyword(t *Type, keyword string, value any, branch bool) {
 	case "default":
 		t.Default = value
 	case "enum":
-		t.Enum = as[[]any](r, value, "a list")
+		t.Enum = distinct(as[[]any](r, value, "a list"))
 	case "format":
 		t.Format = r.text(value)
 	case "pattern":
@@ -173,39 +173,4 @@ func (r *reader) branches(value any) []*Type {
 		leave()
 	}
 	return types
-}
-
-// as converts a value, of which nil is the zero.
-func as[T any](r *reader, value any, want string) T {
-	converted, ok := value.(T)
-	if !ok && value != nil {
-		r.failf("must be %s", want)
-	}
-	return converted
-}
-
-func (r *reader) text(value any) string { return as[string](r, value, "a string") }
-
-func (r *reader) flag(value any) bool { return as[bool](r, value, "true or false") }
-
-func (r *reader) texts(value any) []string {
-	var texts []string
-	for _, item := range as[[]any](r, value, "a list") {
-		texts = append(texts, as[string](r, item, "a list of strings"))
-	}
-	return texts
-}
-
-func (r *reader) number(value any) *float64 {
-	if whole, ok := value.(int64); ok {
-		return new(float64(whole))
-	}
-	return new(as[float64](r, value, "a number"))
-}
-
-func (r *reader) count(value any) *int64 {
-	if f, ok := value.(float64); ok && f == float64(int64(f)) {
-		return new(int64(f))
-	}
-	return new(as[int64](r, value, "a whole number"))
 }

@@ -92,7 +92,8 @@ type Type struct {
 	Nullable bool
 	// Default, like the members of Enum, is JSON-like with int64 and float64.
 	Default any
-	Enum    []any
+	// Enum has no repeats.
+	Enum []any
 	// Format is OpenAPI's: int32, int64, date-time, byte and so on.
 	Format string
 	// Pattern is an RE2 expression that is searched for, not anchored.

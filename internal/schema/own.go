@@ -4,10 +4,9 @@ import (
 	"io/fs"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/util/yaml"
-
 	"davit.dev/davit/api/crds"
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
 )
 
 // Own returns davit's own kinds.
@@ -24,15 +23,14 @@ var ownKinds = sync.OnceValues(func() ([]*Kind, error) {
 		if err != nil {
 			return nil, err
 		}
-		var content map[string]any
-		if err := yaml.Unmarshal(data, &content); err != nil {
-			return nil, err
+		objects, findings := manifest.Parse(name, data)
+		for _, crd := range objects {
+			read, problems := ReadCRD(crd.Content, func(string) diag.Position { return crd.Position })
+			kinds, findings = append(kinds, read...), append(findings, problems...)
 		}
-		read, findings := ReadCRD(content, func(string) diag.Position { return diag.Position{File: name} })
 		if len(findings) > 0 {
 			return nil, findings[0]
 		}
-		kinds = append(kinds, read...)
 	}
 	return kinds, nil
 })

@@ -2,6 +2,7 @@ package tfprovider
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -42,12 +43,24 @@ func (d *draft) attach(inObject []any, finding diag.Finding) *tfprotov6.Diagnost
 	}
 	finding.Position = diag.Position{}
 	problem := diagnostic(summary+cmp.Or(path.String(), d.object.Kind()), finding)
-	// Terraform prints the lines that a diagnostic points at, and a secret may be written there.
-	if len(path) > 0 && (d.source == nil || !d.source.Sensitive) && secret.Paths(d.object.Content) == nil {
+	// Terraform prints the lines that a diagnostic points at.
+	if len(path) > 0 && !d.mayHoldSecrets() {
 		problem.Attribute = d.pointer(path)
+	}
+	if problem.Attribute == nil || len(path) > pointerDepth {
+		if at, found := d.writtenAt(path); found {
+			problem.Detail += diag.Printable("\n\nSee " + at.String() + ".")
+		}
 	}
 	return problem
 }
+
+// mayHoldSecrets is true too of an object of no known kind, which may be a Secret with a typo.
+func (d *draft) mayHoldSecrets() bool {
+	return d.entry == nil || d.entry.DataSource().Sensitive || secret.Paths(d.object.Content) != nil
+}
+
+const pointerDepth = 2
 
 // pointer is the part of a path that Terraform can find in the source. It
 // follows attribute names only through blocks, so a longer path would point at
@@ -58,22 +71,18 @@ func (d *draft) pointer(path terraform.Path) *tftypes.AttributePath {
 	if len(path) == 1 {
 		return pointer
 	}
-	switch step := path[1].(type) {
-	case int:
-		return pointer.WithElementKeyInt(step)
-	case terraform.Name:
-		return pointer.WithElementKeyString(string(step))
-	case string:
-		if !hasNumberKey(d.config.GetAttr(name)) {
-			return pointer.WithElementKeyString(step)
-		}
+	if index, isIndex := path[1].(int); isIndex {
+		return pointer.WithElementKeyInt(index)
 	}
-	return pointer
+	if hasNumberKey(d.config.GetAttr(name)) {
+		return pointer
+	}
+	return pointer.WithElementKeyString(fmt.Sprint(path[1]))
 }
 
 // hasNumberKey spots a key that may be written as a bare number, on which Terraform's look-up crashes.
 func hasNumberKey(value cty.Value) bool {
-	if !value.CanIterateElements() {
+	if !value.IsKnown() || value.IsNull() || !value.Type().IsMapType() && !value.Type().IsObjectType() {
 		return false
 	}
 	return slices.ContainsFunc(slices.Collect(maps.Keys(value.AsValueMap())), func(key string) bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"github.com/zclconf/go-cty/cty/msgpack"
 
 	"davit.dev/davit/internal/diag"
@@ -42,7 +43,7 @@ func (p *Provider) draft(name string, config *tfprotov6.DynamicValue) (*draft, [
 	}
 	d.wireType = cached(&w.wireTypes, name, func() cty.Type { return wireType(d.source) })
 	var err error
-	if d.config, err = msgpack.Unmarshal(config.MsgPack, d.wireType); err != nil {
+	if d.config, err = unmarshal(config, d.wireType); err != nil {
 		return nil, failure("Cannot decode the configuration", err)
 	}
 	if problems := d.decode(); problems != nil {
@@ -52,6 +53,14 @@ func (p *Provider) draft(name string, config *tfprotov6.DynamicValue) (*draft, [
 		return nil, []*tfprotov6.Diagnostic{diagnostic("Conflicting CRDs", *d.entry.Conflict)}
 	}
 	return d, nil
+}
+
+// unmarshal reads either of the protocol's two encodings.
+func unmarshal(value *tfprotov6.DynamicValue, t cty.Type) (cty.Value, error) {
+	if len(value.MsgPack) == 0 {
+		return ctyjson.Unmarshal(value.JSON, t)
+	}
+	return msgpack.Unmarshal(value.MsgPack, t)
 }
 
 func wireType(source *terraform.DataSource) cty.Type {

@@ -1,6 +1,7 @@
 package tfprovider
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -25,6 +26,16 @@ func TestSchemaShedsDescriptionsBeforeItFails(t *testing.T) {
 		if got != want {
 			t.Errorf("within %d bytes the schema is %s, want %s", limit, got, want)
 		}
+	}
+}
+
+func TestConfigurationMayComeAsJSON(t *testing.T) {
+	response, _ := New(t.Context(), nil).ReadDataSource(t.Context(), &tfprotov6.ReadDataSourceRequest{
+		TypeName: "k8s_config_map_v1_manifest",
+		Config:   &tfprotov6.DynamicValue{JSON: []byte(`{"metadata": {"name": "a"}, "data": {"b": "c"}}`)},
+	})
+	if response.State == nil || !bytes.Contains(response.State.MsgPack, []byte("data:\n  b: c\n")) {
+		t.Errorf("%+v", response)
 	}
 }
 

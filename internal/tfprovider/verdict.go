@@ -17,6 +17,9 @@ import (
 	"davit.dev/davit/internal/schema"
 )
 
+// configurationFile marks the positions that lie in a data block, and not in a CRD or a file of rules.
+const configurationFile = "<configuration>"
+
 // check gives the server's verdict, less whatever unknown values could change.
 func (d *draft) check(ctx context.Context) (problems []*tfprotov6.Diagnostic) {
 	if d.unknown != nil && d.entry == nil {
@@ -29,7 +32,7 @@ func (d *draft) check(ctx context.Context) (problems []*tfprotov6.Diagnostic) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		paths = append(paths, slices.Clone(path))
-		return diag.Position{File: "configuration", Line: len(paths) - 1}
+		return diag.Position{File: configurationFile, Line: len(paths) - 1}
 	})
 	findings := d.settings.Filter(d.checkerFor(d.entry).Check(ctx, []*manifest.Object{d.object}, nil).Findings)
 	if err := ctx.Err(); err != nil {
@@ -38,7 +41,10 @@ func (d *draft) check(ctx context.Context) (problems []*tfprotov6.Diagnostic) {
 	// Under oneOf and its like, the server reports on the branch that fits best.
 	guessed := slices.ContainsFunc(findings, func(f diag.Finding) bool { return strings.Contains(f.Message, " validate ") })
 	for _, finding := range findings {
-		path := paths[finding.Line]
+		var path []any
+		if finding.File == configurationFile {
+			path = paths[finding.Line]
+		}
 		if d.unknown != nil && (guessed && finding.Rule != shape.UnknownField || !d.certain(path, finding)) {
 			continue
 		}

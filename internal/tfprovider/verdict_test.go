@@ -1,16 +1,14 @@
 package tfprovider
 
 import (
-	"compress/gzip"
-	"encoding/json"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/zclconf/go-cty/cty"
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
@@ -48,28 +46,11 @@ func TestUnknownValuesCauseNoErrorInAValidObject(t *testing.T) {
 	if problems != nil {
 		t.Fatal(problems[0].Detail)
 	}
-	file, err := os.Open(testkit.Shared(t, "corpus", "verdicts.jsonl.gz"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
 	random, rounds, tried := rand.New(rand.NewPCG(1, 2)), 2, 0
 	if testkit.Full() {
 		rounds = 30
 	}
-	for decoder := json.NewDecoder(unzipped); decoder.More(); {
-		var record struct {
-			Source, Change string
-			Valid          bool
-			Object         json.RawMessage
-		}
-		if err := decoder.Decode(&record); err != nil {
-			t.Fatal(err)
-		}
+	for _, record := range testkit.Verdicts(t) {
 		if !record.Valid || record.Change != "none" {
 			continue
 		}
@@ -81,8 +62,8 @@ func TestUnknownValuesCauseNoErrorInAValidObject(t *testing.T) {
 				continue
 			}
 			d.object, d.source = manifest.New(content.(map[string]any), diag.Position{}), d.entry.DataSource()
-			d.source, tried = new(*d.source), tried+1
-			d.source.Sensitive = true // So that no configuration is needed to point into.
+			d.config = cty.UnknownVal(wireType(d.source))
+			tried++
 			for _, problem := range d.check(t.Context()) {
 				if problem.Severity == tfprotov6.DiagnosticSeverityError {
 					t.Errorf("%s with %v unknown: %s", record.Source, d.unknown, problem.Detail)

@@ -24,6 +24,8 @@ type workspace struct {
 	settings *config.File
 	catalog  *terraform.Catalog
 	checker  *check.Checker
+	// dataBlocks is read only for a diagnostic.
+	dataBlocks func() dataBlocks
 	// checkers has a Checker for each CRD in use, since two files may define different versions of one kind.
 	checkers sync.Map
 	// wireTypes has the cty.Type of each data source in use.
@@ -41,7 +43,7 @@ func load(ctx context.Context, crdPaths []string) (*workspace, []*tfprotov6.Diag
 	if _, err := os.Lstat(terraform.CRDDirectory); !errors.Is(err, fs.ErrNotExist) {
 		paths = append(paths, terraform.CRDDirectory)
 	}
-	go schema.Builtin()
+	go schema.Builtin() // The catalog needs them, and reading the CRDs leaves a core idle.
 	input, err := manifest.Load(ctx, paths, manifest.Options{Stdin: strings.NewReader("")})
 	if err != nil {
 		return nil, failure("Cannot read the CRDs", err)
@@ -64,7 +66,7 @@ func load(ctx context.Context, crdPaths []string) (*workspace, []*tfprotov6.Diag
 	if err != nil {
 		return nil, failure("Cannot use "+settings.Path, err)
 	}
-	return &workspace{settings: settings, catalog: catalog, checker: checker}, nil
+	return &workspace{settings: settings, catalog: catalog, checker: checker, dataBlocks: sync.OnceValue(readDataBlocks)}, nil
 }
 
 // checkerFor returns the Checker for a kind, whose entry is nil if it has no data source.

@@ -31,6 +31,7 @@ var validSpecs = []string{
 	`{tags: [a, b], ports: [{port: 1}, {port: 1, protocol: UDP}], target: {selector: {}}}`,
 	`{address: {value: 10.0.0.1}}`, `{address: {type: IP, value: "fe80::1"}}`, `{address: {type: Name, value: host}}`,
 	`{payment: {cash: 0}}`,
+	`{length: "🇩🇪"}`, `{length: "a\r\n"}`, `{label: "é 1"}`, `{control: "\ue000"}`, `{blank: "\u00a0"}`, `{day: "2024-02-29"}`,
 }
 
 var invalidSpecs = []string{
@@ -40,6 +41,8 @@ var invalidSpecs = []string{
 	`{matrix: [[{}]]}`, `{pools: {a: {}}}`, `{pools: {a: {size: 1}, b: {size: 1}, c: {size: 1}}}`, `{tables: {a: [1]}}`,
 	`{bag: 3}`, `{partly: {known: x}}`, `{inner: {kind: ConfigMap}}`, `{tags: [a, a]}`, `{ports: [{port: 1}, {port: 1}]}`,
 	`{target: {}}`, `{address: {value: host}}`, `{address: {type: IP, value: "1:::2"}}`, `{payment: {}}`, `{payment: {cash: 1, card: x}}`,
+	`{length: "a\u0301\u0302\u0303"}`, `{length: "🇩🇪🇩🇪"}`, `{label: "é!"}`, `{label: ` + strings.Repeat("é", 257) + `}`,
+	`{control: a}`, `{blank: " "}`, `{day: "2024"}`, `{day: "1999-01-01"}`, `{scale: 2}`,
 }
 
 func TestAwkwardSchemas(t *testing.T) {
@@ -53,7 +56,7 @@ func TestAwkwardSchemas(t *testing.T) {
 		trials = append(trials, trial{kinds[kindName(value)], value, len(trials) < len(validSpecs)})
 	}
 	for _, spec := range validSpecs {
-		add(`metadata: {name: g}, output: x, getName: x, spec: ` + spec)
+		add(`metadata: {name: g}, output: x, explicitNull: x, String: x, getName: x, spec: ` + spec)
 	}
 	for _, spec := range invalidSpecs {
 		add(`metadata: {name: g}, spec: ` + spec)
@@ -62,19 +65,13 @@ func TestAwkwardSchemas(t *testing.T) {
 
 	t.Run("the server agrees with the cases", func(t *testing.T) {
 		t.Parallel()
-		var lines []string
+		var values []object
 		for _, trial := range trials {
-			lines = append(lines, toJSON(trial.value))
+			values = append(values, trial.value)
 		}
-		cases := write(t, filepath.Join(t.TempDir(), "cases.yaml"), strings.Join(lines, "\n---\n"))
-		report := parseOutcome(testkit.Run(t, "check", "-o", "json", "--crds", awkwardCRD, cases).Stdout).value
-		objects, _ := report["objects"].([]any)
-		if len(objects) != len(trials) {
-			t.Fatalf("%d verdicts of %d", len(objects), len(trials))
-		}
-		for i, o := range objects {
-			if got := o.(object)["verdict"]; (got == "valid") != (i < len(validSpecs)) {
-				t.Errorf("%s is %s", lines[i], got)
+		for i, valid := range validity(t, values, awkwardCRD) {
+			if valid != trials[i].valid {
+				t.Errorf("valid is %v of %s", valid, toJSON(values[i]))
 			}
 		}
 	})
@@ -113,6 +110,23 @@ func TestExamplesBesideTheCRDsComeBackEqual(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPklEnumTakesAWholeFloat(t *testing.T) {
+	t.Parallel()
+	config := write(t, filepath.Join(generate(t, "pkl", awkwardCRD), "config.pkl"), `amends "awk-ward.example.com/v1/Gadget.pkl"; spec { scale = 1.0 }`)
+	if got := succeed(t, exec.Command(testkit.Program(t, "pkl"), "eval", config)); !strings.Contains(got, "scale: 1.0") {
+		t.Error(got)
+	}
+}
+
+func TestGoTypesWorkWithALiveClient(t *testing.T) {
+	t.Parallel()
+	kubeconfig := testkit.StartSandbox(t, "--bare")
+	succeed(t, testkit.Command(t, "apply", "--kubeconfig", kubeconfig, awkwardCRD))
+	dir := generate(t, "go", awkwardCRD, "--builtin", "ConfigMap")
+	write(t, filepath.Join(dir, "main.go"), read(t, "testdata/client/main.go"))
+	succeed(t, goCommand(t, dir, "run", "-ldflags=-s -w", ".", kubeconfig))
 }
 
 func TestNickelDefaultsAndTags(t *testing.T) {

@@ -1,90 +1,17 @@
-// Package gen_test runs what davit generates in the real evaluators, compiler and validator.
 package gen_test
 
 import (
 	"bytes"
 	"go/format"
-	"io/fs"
-	"math/rand/v2"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"davit.dev/davit/internal/testkit"
 )
-
-func generate(t *testing.T, target string, args ...string) string {
-	t.Helper()
-	out := t.TempDir()
-	if result := testkit.Run(t, append([]string{"gen", target, "--out", out}, args...)...); result.Status != 0 {
-		t.Fatalf("gen %s: status %d\n%s", target, result.Status, result.Output())
-	}
-	return out
-}
-
-func filesIn(t *testing.T, dir, extension string) (paths []string) {
-	t.Helper()
-	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		if filepath.Ext(path) == extension {
-			paths = append(paths, path)
-		}
-		return err
-	})
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no %s file in %s: %v", extension, dir, err)
-	}
-	return paths
-}
-
-func write(t *testing.T, path, text string) string {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
-
-func succeed(t *testing.T, cmd *exec.Cmd) string {
-	t.Helper()
-	result := testkit.Finish(t, cmd)
-	if result.Status != 0 {
-		t.Fatalf("%s: status %d\n%.3000s", filepath.Base(cmd.Path), result.Status, result.Stderr)
-	}
-	return result.Stdout
-}
-
-func sample[T any](items []T, n int) []T {
-	if testkit.Full() || len(items) <= n {
-		return items
-	}
-	items = slices.Clone(items)
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-	return items[:n]
-}
-
-func glob(t *testing.T, pattern string) []string {
-	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(testkit.Shared(t, "corpus"), pattern))
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("nothing matches %s: %v", pattern, err)
-	}
-	return paths
-}
 
 // reportCases are the small inputs that trip other generators.
 func reportCases(t *testing.T) []string {
@@ -129,7 +56,7 @@ func loadPkl(t *testing.T, dir string) {
 local function typed(it) = it.properties.values.every((property) -> property.type != null)
 loaded = import*("*/*/*.pkl").toMap().values.count((it) ->
   let (mirror = reflect.Module(it)) typed(mirror.moduleClass) && mirror.classes.values.every((it) -> typed(it)))`)
-	if got := succeed(t, exec.Command(testkit.Program(t, "pkl"), "eval", "-x", "loaded", driver)); strings.TrimSpace(got) != itoa(len(modules)) {
+	if got := succeed(t, exec.Command(testkit.Program(t, "pkl"), "eval", "-x", "loaded", driver)); strings.TrimSpace(got) != strconv.Itoa(len(modules)) {
 		t.Errorf("loaded %s of %d modules", got, len(modules))
 	}
 }
@@ -140,7 +67,7 @@ func loadNickel(t *testing.T, dir string) {
 		counts = append(counts, `std.array.all (fun it => std.typeof it != 'Other) (std.record.values (import "`+path+`"))`)
 	}
 	driver := write(t, filepath.Join(dir, "load.ncl"), "std.array.length (std.array.filter std.function.id ["+strings.Join(counts, ",\n")+"])")
-	if got := succeed(t, exec.Command(testkit.Program(t, "nickel"), "export", driver)); strings.TrimSpace(got) != itoa(len(counts)) {
+	if got := succeed(t, exec.Command(testkit.Program(t, "nickel"), "export", driver)); strings.TrimSpace(got) != strconv.Itoa(len(counts)) {
 		t.Errorf("loaded %s of %d files", got, len(counts))
 	}
 }

@@ -1,49 +1,16 @@
 package gen_test
 
 import (
-	"bufio"
-	"compress/gzip"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
-
 	"davit.dev/davit/internal/schema"
 	"davit.dev/davit/internal/testkit"
 )
-
-// verdict is a real API server's answer for an object.
-type verdict struct {
-	Source  string   `json:"source"`
-	Change  string   `json:"change"`
-	Valid   bool     `json:"valid"`
-	Fields  []string `json:"fields"`
-	Message string   `json:"message"`
-	Object  object   `json:"object"`
-}
-
-func readVerdicts(t *testing.T, kinds map[string]*schema.Kind) (verdicts []verdict) {
-	t.Helper()
-	text, err := gzip.NewReader(strings.NewReader(read(t, testkit.Shared(t, "corpus", "verdicts.jsonl.gz"))))
-	if err != nil {
-		t.Fatal(err)
-	}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, 1<<24)
-	for lines.Scan() {
-		var v verdict
-		if err := kjson.Unmarshal(lines.Bytes(), &v); err != nil {
-			t.Fatal(err)
-		}
-		if kinds[kindName(v.Object)] != nil {
-			verdicts = append(verdicts, v)
-		}
-	}
-	return verdicts
-}
 
 // schemaFault matches the server's words for faults other than CEL's and metadata's.
 var schemaFault = regexp.MustCompile(`failed to create typed patch object \([^)]*\): (errors:\s+)?\.(?:[^m]|m[^e])|` +
@@ -55,49 +22,80 @@ func TestObjectsGetTheServersVerdictAndComeBackEqual(t *testing.T) {
 		paths = slices.Concat(glob(t, "operators/gateway-api/crds"), glob(t, "operators/network-policy-api/crds"), glob(t, "operators/cert-manager/crds"))
 	}
 	kinds, _ := kindsIn(t, paths...)
-	verdicts := sample(slices.DeleteFunc(readVerdicts(t, kinds), func(v verdict) bool {
-		return !v.Valid && !schemaFault.MatchString(v.Message)
+	verdicts := sample(slices.DeleteFunc(testkit.Verdicts(t), func(v testkit.Verdict) bool {
+		return !v.Valid && !schemaFault.MatchString(v.Message) || kinds[kindName(parseOutcome(string(v.Object)).value)] == nil
 	}), 300)
 	var trials []trial
 	for _, v := range verdicts {
-		trials = append(trials, trial{kinds[kindName(v.Object)], v.Object, v.Valid})
+		value := parseOutcome(string(v.Object)).value
+		trials = append(trials, trial{kinds[kindName(value)], value, v.Valid})
 	}
 	for target := range targets {
 		t.Run(target, func(t *testing.T) {
 			t.Parallel()
-			var valid, invalid, refused, unset int
+			var valid, refused int
+			var unrefused []object
 			for i, got := range send(t, target, trials, paths...) {
-				switch v := verdicts[i]; {
+				switch v, root := verdicts[i], trials[i].kind.Root; {
 				case v.Valid:
 					valid++
-					if want := stored(v.Object, trials[i].kind.Root); toJSON(stored(got.value, trials[i].kind.Root)) != toJSON(want) {
-						t.Errorf("%s (%s): %.600s\n got %s\nwant %s", v.Source, v.Change, got.refusal, toJSON(got.value), toJSON(want))
+					if back, want := toJSON(stored(got.value, root)), toJSON(stored(trials[i].value, root)); back != want {
+						t.Errorf("%s (%s): %.600s\n got %s\nwant %s", v.Source, v.Change, got.refusal, back, want)
 					}
-				case target == "go":
 				case got.refusal != "":
-					invalid, refused = invalid+1, refused+1
-				case target == "pkl" && onlyNulls(v.Message) && toJSON(got.value) == toJSON(withoutNulls(v.Object)):
-					// In Pkl, null is how an optional field is left out, so the fault cannot be written.
-					unset++
+					refused++
 				default:
-					invalid++
-					t.Logf("let through %s (%s): %.300s", v.Source, v.Change, v.Message)
+					unrefused = append(unrefused, got.value)
 				}
 			}
-			t.Logf("%d valid; %d of %d invalid refused; %d with a null that was left out", valid, refused, invalid, unset)
-			if valid == 0 || refused*100 < invalid*98 {
-				t.Error("want valid objects, and 98% of the invalid refused")
+			if valid == 0 {
+				t.Error("no valid object was tried")
+			}
+			if target == "go" {
+				return // Go's types hold no limits.
+			}
+			// What matters is the object that comes out. In Pkl, null is how a field is left out, and that may be valid.
+			letThrough := 0
+			for i, isValid := range validity(t, unrefused, paths...) {
+				if !isValid {
+					letThrough++
+					t.Logf("let through %.300s", toJSON(unrefused[i]))
+				}
+			}
+			t.Logf("%d valid; of the invalid, %d refused, %d came out valid, %d let through", valid, refused, len(unrefused)-letThrough, letThrough)
+			if letThrough*50 > refused+len(unrefused) || target != "pkl" && letThrough != len(unrefused) {
+				t.Error("want at most 2% of the invalid let through, and none changed except by Pkl")
 			}
 		})
 	}
 }
 
-func onlyNulls(message string) bool { return strings.Contains(message, `Invalid value: "null"`) }
-
-func withoutNulls(value any) any { return stored(value, nil) }
+// validity asks davit check about each object.
+func validity(t *testing.T, objects []object, crds ...string) (valid []bool) {
+	t.Helper()
+	if len(objects) == 0 {
+		return nil
+	}
+	var documents []string
+	for _, value := range objects {
+		documents = append(documents, toJSON(value))
+	}
+	args := []string{"check", "-o", "json", write(t, filepath.Join(t.TempDir(), "cases.yaml"), strings.Join(documents, "\n---\n"))}
+	for _, path := range crds {
+		args = append(args, "--crds", path)
+	}
+	judged, _ := parseOutcome(testkit.Run(t, args...).Stdout).value["objects"].([]any)
+	if len(judged) != len(objects) {
+		t.Fatalf("%d verdicts of %d", len(judged), len(objects))
+	}
+	for _, o := range judged {
+		valid = append(valid, o.(object)["verdict"] == "valid")
+	}
+	return valid
+}
 
 // stored drops the nulls that the server takes as absence: those it replaces
-// with a default, and those in metadata. With no type, it drops every null field.
+// with a default, and those in metadata.
 func stored(value any, t *schema.Type) any {
 	switch value := value.(type) {
 	case []any:
@@ -110,7 +108,7 @@ func stored(value any, t *schema.Type) any {
 		fields := maps.Clone(value)
 		for key, field := range value {
 			inner := member(t, key)
-			if fields[key] = stored(field, inner); field == nil && (inner == nil || inner.Default != nil && !inner.Nullable || t.ID != "") {
+			if fields[key] = stored(field, inner); field == nil && (inner.Default != nil && !inner.Nullable || t.ID != "") {
 				delete(fields, key)
 			}
 		}
@@ -121,8 +119,6 @@ func stored(value any, t *schema.Type) any {
 
 func member(t *schema.Type, key string) *schema.Type {
 	switch {
-	case t == nil:
-		return nil
 	case t.Elem != nil:
 		return t.Elem
 	case t.Field(key) != nil:

@@ -48,7 +48,7 @@ func TestFluxAndRestateExamplesComeBackEqual(t *testing.T) {
 
 func TestValidObjectsComeBackEqual(t *testing.T) {
 	t.Parallel()
-	records := corpus(t, 10, func(r recorded) bool { return r.Valid && r.Change == "none" })
+	records := corpus(t, 10, func(r testkit.Verdict) bool { return r.Valid && r.Change == "none" })
 	var want []any
 	for _, record := range records {
 		want = append(want, parseJSON(t, record.Object))
@@ -64,7 +64,7 @@ func TestValidObjectsComeBackEqual(t *testing.T) {
 
 func TestValidateGivesTheServersVerdict(t *testing.T) {
 	t.Parallel()
-	records := corpus(t, 40, func(r recorded) bool {
+	records := corpus(t, 40, func(r testkit.Verdict) bool {
 		var head struct{ APIVersion, Kind string }
 		_ = json.Unmarshal(r.Object, &head)
 		// The removed APIs have no data source.

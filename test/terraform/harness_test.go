@@ -2,9 +2,6 @@
 package terraform
 
 import (
-	"bufio"
-	"compress/gzip"
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -111,26 +108,11 @@ func write(t *testing.T, name, text string) string {
 	return path
 }
 
-// recorded is an object with a real API server's verdict on it.
-type recorded struct {
-	Source, Change string
-	Valid          bool
-	Object         json.RawMessage
-}
-
 // corpus returns the records that keep accepts: one in every stride, or all in a full run.
-func corpus(t *testing.T, stride int, keep func(recorded) bool) (records []recorded) {
+func corpus(t *testing.T, stride int, keep func(testkit.Verdict) bool) (records []testkit.Verdict) {
 	t.Helper()
-	unzipped, err := gzip.NewReader(strings.NewReader(read(t, testkit.Shared(t, "corpus", "verdicts.jsonl.gz"))))
-	if err != nil {
-		t.Fatal(err)
-	}
 	kept := 0
-	for decoder := json.NewDecoder(bufio.NewReader(unzipped)); decoder.More(); {
-		var record recorded
-		if err := decoder.Decode(&record); err != nil {
-			t.Fatal(err)
-		}
+	for _, record := range testkit.Verdicts(t) {
 		if keep(record) {
 			if kept++; testkit.Full() || kept%stride == 0 {
 				records = append(records, record)
@@ -141,7 +123,7 @@ func corpus(t *testing.T, stride int, keep func(recorded) bool) (records []recor
 }
 
 // generateRecords makes a module of records, checked as the version of the server that judged them.
-func generateRecords(t *testing.T, records []recorded) *module {
+func generateRecords(t *testing.T, records []testkit.Verdict) *module {
 	t.Helper()
 	var text strings.Builder
 	for _, record := range records {

@@ -41,7 +41,7 @@ func Generate(ctx context.Context, kinds []*schema.Kind, options Options) ([]gen
 		if options.KubernetesTypes {
 			text += "\nrequire k8s.io/api " + kubernetesModules + "\n"
 		}
-		files = append(files, gen.File{Path: "go.mod", Data: []byte(text), Starter: true})
+		files = append(files, gen.File{Path: "go.mod", Data: []byte(text), IfChanged: gen.Keep})
 	}
 	return files, err
 }

@@ -101,15 +101,19 @@ func (p *printer) structural(t *schema.Type, null bool) {
 		own.Enum = append(slices.Clone(t.Enum), nil)
 	}
 	p.limits(&own)
-	if t.HasLogic() && null {
+	if t.Pattern != "" && gen.FormatPattern(t.Format) != "" {
+		// A schema has room for one pattern, so the format's goes in a branch.
+		own.AllOf = append(slices.Clone(t.AllOf), &schema.Type{Format: t.Format})
+	}
+	if own.HasLogic() && null {
 		// The server does not hold a null to the logic.
 		p.member("if", map[string]any{"type": "null"})
 		p.key("else")
 		p.open('{')
-		p.logic(schema.AsWritten(t, t))
+		p.logic(schema.AsWritten(&own, t))
 		p.close('}')
-	} else if t.HasLogic() {
-		p.logic(schema.AsWritten(t, t))
+	} else if own.HasLogic() {
+		p.logic(schema.AsWritten(&own, t))
 	}
 	if len(t.Fields) > 0 {
 		p.key("properties")

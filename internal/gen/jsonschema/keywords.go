@@ -1,11 +1,8 @@
 package jsonschema
 
 import (
-	"cmp"
 	"math"
-	"regexp"
 	"slices"
-	"sync"
 
 	"davit.dev/davit/internal/gen"
 	"davit.dev/davit/internal/schema"
@@ -42,14 +39,7 @@ func (p *printer) types(t *schema.Type, null bool) {
 
 func (p *printer) limits(t *schema.Type) {
 	if len(t.Enum) > 0 {
-		var distinct []any
-		seen := map[string]bool{}
-		for _, value := range t.Enum {
-			if text := gen.JSON(value); !seen[text] {
-				distinct, seen[text] = append(distinct, value), true
-			}
-		}
-		p.member("enum", distinct)
+		p.member("enum", t.Enum)
 	}
 	if len(t.Required) > 0 {
 		p.member("required", slices.Compact(slices.Sorted(slices.Values(t.Required))))
@@ -58,8 +48,10 @@ func (p *printer) limits(t *schema.Type) {
 	if t.Format == "int32" || t.Format == "int64" || t.Format == "date-time" {
 		p.member("format", t.Format)
 	}
-	if pattern := cmp.Or(t.Pattern, gen.FormatPattern(t.Format)); pattern != "" {
-		p.member("pattern", portable(pattern))
+	if t.Pattern != "" {
+		p.member("pattern", portable(t.Pattern))
+	} else if outline := gen.FormatPattern(t.Format); outline != "" {
+		p.member("pattern", outline)
 	}
 	minimum, maximum := t.Minimum, t.Maximum
 	if t.Format == "int32" && t.Shape == schema.Integer {
@@ -133,14 +125,7 @@ func (p *printer) branch(t *schema.Type) {
 	p.close('}')
 }
 
-// onlyRE2 finds syntax that JavaScript, and so an editor, would refuse or read otherwise.
-var onlyRE2 = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\(\?[^:]|\[:|\[\^?\]|\\[^dDwWsSbBnrt\\.+*?()|\[\]{}^$/]|\\[dwsDWS]-|-\\[dwsDWS]|\{[^0-9]|[^0-9,]\}`)
-})
-
+// portable respells a pattern so that it means the same to Go's validators and to editors, which use JavaScript.
 func portable(pattern string) string {
-	if !onlyRE2().MatchString(pattern) {
-		return pattern
-	}
 	return gen.Dialect{EndText: "$", BeginLine: "(?m:^)", EndLine: "(?m:$)", Boundary: `\b`, NoBoundary: `\B`}.Translate(pattern)
 }

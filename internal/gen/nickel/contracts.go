@@ -1,7 +1,6 @@
 package nickel
 
 import (
-	"slices"
 	"strings"
 
 	"davit.dev/davit/internal/gen"
@@ -77,7 +76,7 @@ func enumTags(t *schema.Type) string {
 	var tags []string
 	limited := t.Pattern != "" || t.Length != schema.Range{} || t.HasLogic()
 	for _, value := range t.Enum {
-		if text, ok := value.(string); ok && (!limited || t.Allows(text)) && !slices.Contains(tags, tag(text)) {
+		if text, ok := value.(string); ok && (!limited || t.Allows(text)) {
 			tags = append(tags, tag(text))
 		}
 	}
@@ -105,7 +104,7 @@ func (p *printer) checks(t *schema.Type) []string {
 func (p *printer) check(condition gen.Condition) string {
 	name, limit := gen.Pascal(condition.Keyword), condition.Limit
 	switch {
-	case !isHelper(name):
+	case !isHelper(name), name == "Pattern" && len(withinSizeLimit(limit)) > 1:
 		return p.helper("Check") + " " + quote(condition.Demand) + " (fun value => " + condition.Test + ")"
 	case name == "Pattern":
 		limit = regex(limit)

@@ -17,7 +17,14 @@ var helpers = [...]helper{
 	{"untag", "", "fun value => if std.is_enum value then std.to_string value else value"},
 	{"has", "", `fun name record => std.record.has_field name record && record."%{name}" != null`},
 	{"exactly_one", "", "fun tests => std.array.length (std.array.filter std.function.id tests) == 1"},
-	{"code_points", "", `fun text => std.string.length (std.string.replace_regex "(?s)." "x" text)`},
+	// Nickel counts graphemes. Those of one code point become an x, and each of the others is measured by trial.
+	{"code_points", "", `fun text =>
+  let marked = std.string.replace_regex "(?s)." "x" text in
+  let rec measure = fun n grapheme =>
+    if grapheme == "x" || std.string.is_match "(?s)\\A.{%{n}}\\z" grapheme then n else measure (n + 1) grapheme
+  in
+  if std.string.is_match "\\Ax*\\z" marked then std.string.length marked
+  else std.array.fold_left (fun sum grapheme => sum + measure 1 grapheme) 0 (std.string.characters marked)`},
 	// Nickel drops a match that ends inside a grapheme, such as CRLF or a letter with a combining mark. The whole text is never inside one.
 	{"contains", "", `fun regex text =>
   std.string.is_match regex text || std.string.is_match "\\A(?s:.*)(?:%{regex})(?s:.*)\\z" text`},
@@ -42,8 +49,7 @@ var helpers = [...]helper{
 	{"Quantity", "Check", `Check "must be a number or a string" (fun value => std.is_string value || std.is_number value)`},
 	{"Minimum", "Check", `fun limit => Check "must be at least %{limit}" (fun n => n >= limit)`},
 	{"Maximum", "Check", `fun limit => Check "must be at most %{limit}" (fun n => n <= limit)`},
-	{"MinLength", "Check code_points", `fun limit => Check "must have at least %{limit} character(s)" (fun text =>
-  code_points text >= limit || std.string.is_match "(?s)\\A.{%{limit},}\\z" text)`},
+	{"MinLength", "Check code_points", `fun limit => Check "must have at least %{limit} character(s)" (fun text => code_points text >= limit)`},
 	{"MaxLength", "Check code_points", `fun limit => Check "must have at most %{limit} character(s)" (fun text => code_points text <= limit)`},
 	{"MinItems", "Check", `fun limit => Check "must have at least %{limit} item(s)" (fun items => std.array.length items >= limit)`},
 	{"MaxItems", "Check", `fun limit => Check "must have at most %{limit} item(s)" (fun items => std.array.length items <= limit)`},

@@ -97,17 +97,13 @@ func (p *printer) rootProperties() {
 		}
 	}
 	for _, field := range fields {
-		if field.Name == "output" {
-			field.Name = p.outputProperty()
-			field.Description += "\n\nThis is the field `output`, a name that every Pkl module uses for itself."
+		if isModulesOwn(field.Name) {
+			field.Description += "\n\nThis is the field `" + field.Name + "`, a name that the module needs for itself."
+			field.Name = p.standIn(field.Name)
 		}
 		p.WriteByte('\n')
 		p.property("", field, false)
 	}
-}
-
-func (p *printer) outputProperty() string {
-	return gen.Numbered("output_", func(name string) bool { return p.kind.Root.Field(name) != nil })
 }
 
 func (p *printer) class(named *gen.Named) {
@@ -132,31 +128,3 @@ func (p *printer) property(indent string, field schema.Field, quantity bool) {
 	gen.Comment(&p.Builder, indent+"///", gen.Wrap(gen.FieldDoc(field)))
 	p.WriteString(indent + identifier(field.Name) + ": " + p.fieldType(field, quantity) + "\n")
 }
-
-// output renders YAML unless told otherwise, and holds the checks on the whole object, which Pkl has no other place for.
-func (p *printer) output() {
-	p.WriteString("\noutput {\n")
-	root := *p.kind.Root
-	value := "module"
-	if root.Field("output") != nil {
-		value = "module.toMap().mapKeys((key, _) -> if (key == " + quote(p.outputProperty()) + `) "output" else key).toDynamic()`
-		root.Fields = slices.DeleteFunc(slices.Clone(root.Fields), func(f schema.Field) bool { return f.Name == "output" })
-		root.Required = slices.DeleteFunc(slices.Clone(root.Required), func(name string) bool { return name == "output" })
-	}
-	if conditions := gen.Conditions(p, "it", &root); len(conditions) > 0 || value != "module" {
-		p.WriteString("  value =\n    let (it = " + value + ")\n      ")
-		for _, condition := range conditions {
-			p.WriteString("if (!(" + condition.Test + "))\n        throw(" + quote(condition.Demand) + ")\n      else ")
-		}
-		p.WriteString("it\n")
-	}
-	p.WriteString(renderer + "}\n")
-}
-
-const renderer = `  renderer = (if (read?("prop:pkl.outputFormat") == null) new YamlRenderer {} else super.renderer) {
-    converters {
-      [DataSize] = (size) ->
-        "\(size.value)" + if (size.unit == "kb") "k" else size.unit.dropLast(1).capitalize()
-    }
-  }
-`

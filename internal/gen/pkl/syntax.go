@@ -2,14 +2,10 @@ package pkl
 
 import (
 	"fmt"
-	"maps"
-	"math"
-	"slices"
 	"strings"
 	"unicode"
 
 	"davit.dev/davit/internal/gen"
-	"davit.dev/davit/internal/schema"
 )
 
 func isKeyword(name string) bool {
@@ -72,128 +68,13 @@ func raw(text string) string {
 	}
 	pounds := "#"
 	for strings.Contains(text, `\`+pounds) {
-		pounds += "#"
+		pounds += pounds
 	}
 	return pounds + `"` + text + `"` + pounds
 }
 
 // literal spells a value with Lists and Maps, as the helper plain gives them.
 func literal(value any) string {
-	var parts []string
-	switch value := value.(type) {
-	case string:
-		return quote(value)
-	case []any:
-		for _, item := range value {
-			parts = append(parts, literal(item))
-		}
-		return "List(" + strings.Join(parts, ", ") + ")"
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			parts = append(parts, quote(key), literal(value[key]))
-		}
-		return "Map(" + strings.Join(parts, ", ") + ")"
-	}
-	return gen.JSON(value)
-}
-
-// The methods below make printer a gen.Language.
-
-func (p *printer) Is(v string, shape schema.Shape) string {
-	return "(" + v + " is " + map[schema.Shape]string{
-		schema.String: "String", schema.Integer: "Int", schema.Number: "Number", schema.Boolean: "Boolean",
-		schema.Array: "Listing", schema.Object: "Typed|Dynamic|Mapping",
-	}[shape] + ")"
-}
-
-func (p *printer) In(v string, values []any) string {
-	for _, value := range values {
-		switch value.(type) {
-		case []any, map[string]any:
-			p.helpers["fieldsOf"] = true
-			return literal(values) + ".contains(" + p.call("plain", v) + ")"
-		}
-	}
-	return literal(values) + ".contains(" + v + ")"
-}
-
-func (p *printer) Contains(v, pattern string) string {
-	const word = `[0-9A-Z_a-z]`
-	java := gen.Dialect{
-		EndText: `\z`, BeginLine: `(?<![^\n])`, EndLine: `(?![^\n])`,
-		Boundary:   `(?:(?<=` + word + `)(?!` + word + `)|(?<!` + word + `)(?=` + word + `))`,
-		NoBoundary: `(?:(?<=` + word + `)(?=` + word + `)|(?<!` + word + `)(?!` + word + `))`,
-	}
-	return v + ".contains(Regex(" + raw(java.Translate(pattern)) + "))"
-}
-
-func (p *printer) HasFormat(v, format string) string {
-	p.formats[format] = true
-	return "is" + gen.Pascal(format) + "(" + v + ")"
-}
-
-func (p *printer) MultipleOf(v string, factor float64) string {
-	if factor == math.Trunc(factor) {
-		return v + " % " + gen.Number(factor) + " == 0"
-	}
-	quotient := "(" + v + " / " + gen.Number(factor) + ")"
-	return "(" + quotient + " - " + quotient + ".round()).abs <= 1e-9 * " + quotient + ".abs"
-}
-
-func (p *printer) Size(v string, shape schema.Shape) string {
-	if shape == schema.Object {
-		v = p.call("fieldsOf", v)
-	}
-	return v + ".length"
-}
-
-func (p *printer) Has(v, name string, host *schema.Type) string {
-	return p.Get(v, name, host) + " != null"
-}
-
-func (p *printer) Get(v, name string, host *schema.Type) string {
-	if host != nil && host.Shape == schema.Object && !isOpen(host) && host.Field(name) != nil {
-		return v + "." + identifier(name)
-	}
-	return p.call("fieldsOf", v) + ".getOrNull(" + quote(name) + ")"
-}
-
-func (p *printer) Every(v string, shape schema.Shape, member, test string) string {
-	members := v + ".toList()"
-	if shape == schema.Map {
-		members = v + ".toMap().values"
-	}
-	return members + ".every((" + member + ") -> " + test + ")"
-}
-
-func (p *printer) ExactlyOne(tests []string) string {
-	return p.call("exactlyOne", "List("+strings.Join(tests, ", ")+")")
-}
-
-func (p *printer) call(helper, argument string) string {
-	p.helpers[helper] = true
-	return helper + "(" + argument + ")"
-}
-
-var helpers = [...]struct{ name, source string }{
-	{"explicitNull", `/// Renders as null, for a field where that differs from leaving it out.
-const hidden explicitNull: RenderDirective = new { text = " null" }`},
-	{"exactlyOne", `local const function exactlyOne(tests: List<Boolean>): Boolean = tests.count((it) -> it) == 1`},
-	{"fieldsOf", `local const function fieldsOf(object: Typed|Dynamic|Mapping): Map = object.toMap().filter((_, it) -> it != null)`},
-	{"plain", `local const function plain(value: Any): Any =
-  if (value is Listing) value.toList().map((it) -> plain(it))
-  else if (value is Object) fieldsOf(value).mapValues((_, it) -> plain(it))
-  else value`},
-}
-
-func (p *printer) writeHelpers() {
-	for _, format := range slices.Sorted(maps.Keys(p.formats)) {
-		p.WriteString("\nlocal const function " + p.HasFormat("text: String", format) + ": Boolean =\n  ")
-		p.WriteString(p.Contains("text", gen.FormatPattern(format)) + "\n")
-	}
-	for _, helper := range helpers {
-		if p.helpers[helper.name] {
-			p.WriteString("\n" + helper.source + "\n")
-		}
-	}
+	entry := func(key, value string) string { return quote(key) + ", " + value }
+	return gen.Notation{Quote: quote, Entry: entry, List: "List(%s)", Map: "Map(%s)"}.Literal(value)
 }

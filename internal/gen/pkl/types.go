@@ -59,6 +59,8 @@ func (p *printer) members(t *schema.Type, quantity bool) []string {
 	members, constraints := p.shape(t, quantity), []string(nil)
 	if literals := stringLiterals(t); literals != nil {
 		members = literals
+	} else if len(t.Enum) > 0 && t.Shape == schema.Number {
+		constraints = append(constraints, equalsOneOf(t.Enum))
 	} else if len(t.Enum) > 0 {
 		constraints = append(constraints, p.In("this", t.Enum))
 	}
@@ -80,10 +82,19 @@ func (p *printer) members(t *schema.Type, quantity bool) []string {
 	return members
 }
 
+// equalsOneOf compares with ==, since to a List 1.0 is not 1.
+func equalsOneOf(numbers []any) string {
+	var tests []string
+	for _, number := range numbers {
+		tests = append(tests, "this == "+literal(number))
+	}
+	return strings.Join(tests, " || ")
+}
+
 func stringLiterals(t *schema.Type) []string {
 	var literals []string
 	for _, value := range t.Enum {
-		if text, ok := value.(string); ok && t.Shape == schema.String && !slices.Contains(literals, quote(text)) {
+		if text, ok := value.(string); ok && t.Shape == schema.String {
 			literals = append(literals, quote(text))
 		}
 	}

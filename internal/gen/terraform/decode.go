@@ -101,16 +101,23 @@ func (d *decoder) text(t *Type, text string) (any, bool) {
 // numeral returns the number that text stands for in an IntOrString or a
 // Quantity, or nil. Only the spelling that Terraform gives a number counts, so "007" stays text.
 func numeral(form Form, text string) any {
+	if form == Quantity {
+		digits := strings.TrimSuffix(strings.TrimPrefix(text, "number("), ")")
+		if text != numericQuantity(digits) {
+			return nil
+		}
+		if decimal, err := strconv.ParseFloat(digits, 64); err == nil && strings.Contains(digits, ".") {
+			return decimal
+		}
+		text = digits
+	}
 	if whole, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(whole, 10) == text {
 		return whole
 	}
-	if form == Quantity && strings.Contains(text, ".") {
-		if decimal, err := strconv.ParseFloat(text, 64); err == nil && strconv.FormatFloat(decimal, 'f', -1, 64) == text {
-			return decimal
-		}
-	}
 	return nil
 }
+
+func numericQuantity(digits string) string { return "number(" + digits + ")" }
 
 func (d *decoder) json(text, help string) (any, bool) {
 	var content any

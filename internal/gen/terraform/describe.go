@@ -27,7 +27,9 @@ func (a *Attribute) Description() string {
 		leaf = leaf.Elem
 	}
 	switch leaf.Form {
-	case IntOrString, Quantity:
+	case Quantity:
+		doc = append(doc, "Written as a string; `\"number(2)\"` gives a number.")
+	case IntOrString:
 		doc = append(doc, "Digits are written as a number; `jsonencode(\"80\")` keeps them a string.")
 	case Dynamic:
 		doc = append(doc, "Free-form: write the value itself, or `jsonencode(VALUE)`. A string is read as JSON text.")

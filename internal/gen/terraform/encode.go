@@ -61,6 +61,8 @@ func (e *encoder) value(t *Type, content any) {
 	}
 	if fields, isMap := content.(map[string]any); isMap && t.Form == Object {
 		e.braces(e.attributes(t, fields))
+	} else if t.Form == Quantity && !isText {
+		e.out.WriteString(quote(numericQuantity(scalar(content))))
 	} else {
 		e.literal(t.Elem, content)
 	}
@@ -73,7 +75,7 @@ func (t *Type) takes(content any) bool {
 	case int64:
 		return t.Form == Number || t.Form == IntOrString || t.Form == Quantity
 	case float64:
-		return t.Form == Number || t.Form == Quantity && numeral(Quantity, scalar(content)) == content
+		return t.Form == Number || t.Form == Quantity && numeral(Quantity, numericQuantity(scalar(content))) == content
 	case bool:
 		return t.Form == Bool
 	case []any:

@@ -10,17 +10,10 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/gen"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/secret"
 )
-
-// File is part of a generated module.
-type File struct {
-	Path    string
-	Content []byte
-	// Secret is set if it holds secret values.
-	Secret bool
-}
 
 const versionsFile = `terraform {
   required_providers {
@@ -34,9 +27,9 @@ const versionsFile = `terraform {
 // Generate writes a module with a data source for each object, the CRDs that
 // those need, and the output "yaml". An object that its typed data source
 // cannot carry exactly goes to the dynamic one, with a warning that says why.
-func Generate(objects []*manifest.Object, catalog *Catalog, allowUnknownKinds bool) ([]File, []diag.Finding) {
+func Generate(objects []*manifest.Object, catalog *Catalog, allowUnknownKinds bool) ([]gen.File, []diag.Finding) {
 	g := generator{catalog: catalog, allowUnknownKinds: allowUnknownKinds, definitions: map[*manifest.Object]bool{}}
-	g.files = []File{{Path: "versions.tf", Content: []byte(versionsFile)}}
+	g.add(gen.File{Path: "versions.tf", Data: []byte(versionsFile)})
 	labels := make([]string, len(objects))
 	for i, object := range objects {
 		labels[i] = labelOf(object)
@@ -50,17 +43,24 @@ func Generate(objects []*manifest.Object, catalog *Catalog, allowUnknownKinds bo
 		sensitive = "sensitive = true\n"
 	}
 	text := fmt.Sprintf("output %q {\n%svalue = join(\"---\\n\", [\n%s])\n}\n", YAML, sensitive, &output)
-	return append(g.files, File{Path: "outputs.tf", Content: hclwrite.Format([]byte(text))}), diag.Sort(g.findings)
+	g.add(gen.File{Path: "outputs.tf", Data: hclwrite.Format([]byte(text))})
+	return g.files, diag.Sort(g.findings)
 }
 
 type generator struct {
 	catalog           *Catalog
 	allowUnknownKinds bool
 
-	files       []File
+	files       []gen.File
 	findings    []diag.Finding
 	definitions map[*manifest.Object]bool
 	sensitive   bool
+}
+
+// add adds a file that people go on to edit, so that a later run must not replace it.
+func (g *generator) add(file gen.File) {
+	file.IfChanged = gen.Refuse
+	g.files = append(g.files, file)
 }
 
 // labelOf names an object's block and file. It has an underscore, which the module's other files lack.
@@ -113,7 +113,7 @@ func (g *generator) object(object *manifest.Object, label string) string {
 		text.WriteString(AllowUnknownKind + " = true\n")
 	}
 	text.WriteString(body.out.String() + "}\n")
-	g.files = append(g.files, File{Path: label + ".tf", Content: hclwrite.Format(text.Bytes()), Secret: holdsSecrets})
+	g.add(gen.File{Path: label + ".tf", Data: hclwrite.Format(text.Bytes()), Secret: holdsSecrets})
 	return name
 }
 
@@ -138,7 +138,7 @@ func (g *generator) keepDefinition(entry *Entry) {
 	}
 	// Two files may each define another version of one kind.
 	name := strings.ToLower(entry.Kind.Name) + "_" + entry.Kind.Version + "." + entry.Kind.Group + ".yaml"
-	g.files = append(g.files, File{Path: path.Join(CRDDirectory, name), Content: text.Bytes()})
+	g.add(gen.File{Path: path.Join(CRDDirectory, name), Data: text.Bytes()})
 }
 
 func typedBody(source *DataSource, object *manifest.Object) *encoder {

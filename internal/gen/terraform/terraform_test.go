@@ -69,7 +69,7 @@ func TestSnakeCaseFollowsItsDefinition(t *testing.T) {
 
 func texts() *rapid.Generator[string] {
 	pieces := rapid.SampledFrom([]string{
-		"$", "%", "{", "}", "~", `"`, `\`, "\n", "\n", "\r", "\t", " ", "EOT", "for", "0", "8", "-", ".", "é", "\u0303", "😀", "\x00", "\x7f", "\u0085", "<<", "#", ": ",
+		"$", "%", "{", "}", "~", `"`, `\`, "\n", "\n", "\r", "\t", " ", "EOT", "for", "0", "8", "-", ".", "é", "\u0303", "😀", "\x00", "\x7f", "\u0085", "<<", "#", ": ", "number(", "number(8)", ")",
 	})
 	return rapid.Map(rapid.SliceOfN(pieces, 0, 8), func(parts []string) string { return strings.Join(parts, "") })
 }

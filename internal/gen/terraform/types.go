@@ -21,7 +21,7 @@ const (
 	Bool
 	// IntOrString is a string in which digits mean an integer.
 	IntOrString
-	// Quantity is a string in which an integer or a decimal means a number.
+	// Quantity is a string, as the server stores it, unless written "number(2)".
 	Quantity
 	// Dynamic is any value, or JSON text. It never lies under a List or a Map,
 	// where Terraform would turn 80 beside "http" into "80".

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/document"
 )
 
 type parser struct {
@@ -14,18 +15,13 @@ type parser struct {
 }
 
 func parse(name string, data []byte) (parsed *file, findings []diag.Finding) {
-	defer func() {
-		switch fault := recover().(type) {
-		case nil:
-		case syntaxError:
-			parsed, findings = nil, []diag.Finding{fault.Finding}
-		default:
-			panic(fault)
-		}
-	}()
+	defer onSyntaxError(func(fault diag.Finding) { parsed, findings = nil, []diag.Finding{fault} })
 	p := &parser{
-		scanner: scanner{strings.TrimPrefix(string(data), "\ufeff"), diag.Position{File: name, Line: 1, Column: 1}},
+		scanner: scanner{document.Text(slices.Clone(data)), diag.Position{File: name, Line: 1, Column: 1}},
 		file:    &file{options: options{}, enums: map[string][]any{}},
+	}
+	if len(data) > MaxFileBytes {
+		fail(p.at, "an xproto file may hold at most %d MiB", MaxFileBytes>>20)
 	}
 	// A model that is passed around as text often opens with its own path.
 	first, _, _ := strings.Cut(p.rest, "\n")
@@ -229,46 +225,4 @@ func (p *parser) enum() {
 		fail(name.at, "the enum %s has no values", name.text)
 	}
 	p.file.enums[name.text] = values
-}
-
-// parseChoices reads Python's ((value, label), ...) and returns the values, without None.
-func parseChoices(text string) (values []token, ok bool) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			if _, expected := fault.(syntaxError); !expected {
-				panic(fault)
-			}
-			values, ok = nil, false
-		}
-	}()
-	p := &parser{scanner: scanner{rest: text}}
-	p.advance()
-	opening := func() string {
-		if p.accept("[") {
-			return "]"
-		}
-		p.expect("(")
-		return ")"
-	}
-	literal := func() token {
-		p.accept("u")
-		if p.accept("-") {
-			return token{kind: number, text: "-" + p.expectKind(number, "a number").text}
-		}
-		if p.token.kind == symbol || p.token.kind == endOfFile {
-			fail(p.token.at, "expected a value")
-		}
-		return p.advance()
-	}
-	for end := opening(); !p.accept(end); p.accept(",") {
-		endOfPair := opening()
-		if value := literal(); !value.isNone() {
-			values = append(values, value)
-		}
-		p.expect(",")
-		literal()
-		p.accept(",")
-		p.expect(endOfPair)
-	}
-	return values, p.token.kind == endOfFile
 }

@@ -43,6 +43,17 @@ func fail(at diag.Position, format string, args ...any) {
 	panic(syntaxError{diag.Finding{Severity: diag.Error, Position: at, Rule: "xproto-syntax", Message: fmt.Sprintf(format, args...)}})
 }
 
+// onSyntaxError, when deferred, recovers from fail and from nothing else.
+func onSyntaxError(handle func(diag.Finding)) {
+	switch fault := recover().(type) {
+	case nil:
+	case syntaxError:
+		handle(fault.Finding)
+	default:
+		panic(fault)
+	}
+}
+
 type scanner struct {
 	rest string
 	at   diag.Position
@@ -133,7 +144,9 @@ func (s *scanner) quotedString() string {
 			if err != nil { // as in Python, an unknown escape keeps its backslash
 				r, tail = '\\', s.rest[1:]
 			}
-			s.take(len(s.rest) - len(tail))
+			if start := s.at; !utf8.ValidString(s.take(len(s.rest) - len(tail))) {
+				fail(start, "this character is not UTF-8; save the file in that encoding")
+			}
 			value.WriteRune(r)
 		}
 	}

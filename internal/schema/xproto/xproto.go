@@ -16,7 +16,12 @@ import (
 const (
 	maxDepth  = 32
 	maxFields = 10_000
+	// maxBytes bounds all the CRDs together, since each repeats what it inherits.
+	maxBytes = 32 << 20
 )
+
+// MaxFileBytes is the most that one file may hold.
+const MaxFileBytes = 4 << 20
 
 // File is one source file.
 type File struct {
@@ -38,7 +43,7 @@ type CRD struct {
 // finding is an error. A model may inherit from one in any of the files, and
 // from davit's own versions of XOS's core models.
 func Read(files []File) ([]CRD, []diag.Finding) {
-	r := &reader{models: map[string][]*message{}, flattened: map[*message][]*field{}}
+	r := &reader{models: map[string][]*message{}, enums: map[string][]any{}, flattened: map[*message][]*field{}}
 	for _, source := range files {
 		parsed, findings := parse(source.Name, source.Data)
 		r.findings = append(r.findings, findings...)
@@ -56,7 +61,9 @@ func Read(files []File) ([]CRD, []diag.Finding) {
 	declared := map[string]diag.Position{}
 	for _, file := range given {
 		for _, m := range file.messages {
-			r.fieldCount = 0
+			if r.fieldCount = 0; r.bytes > maxBytes {
+				break
+			}
 			if m.options["abstract"].isTrue() {
 				r.object(r.flatten(m, nil), nil) // for its findings
 				continue
@@ -78,13 +85,20 @@ func Read(files []File) ([]CRD, []diag.Finding) {
 type reader struct {
 	files      []*file
 	models     map[string][]*message
+	enums      map[string][]any
 	flattened  map[*message][]*field
 	fieldCount int // of the model being converted
+	bytes      int // of all the CRDs so far, roughly
 	findings   []diag.Finding
 }
 
 func (r *reader) add(f *file) {
 	r.files = append(r.files, f)
+	for name, values := range f.enums {
+		if r.enums[name] == nil {
+			r.enums[name] = values
+		}
+	}
 	for _, m := range f.messages {
 		r.models[m.name.text] = append(r.models[m.name.text], m)
 	}

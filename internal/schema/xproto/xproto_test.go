@@ -75,8 +75,9 @@ func TestFindings(t *testing.T) {
 	for source, want := range map[string]string{
 		"message M {\n  required string a = 1\n}":                         `error a.xproto:3:1: expected ";", found "}"`,
 		"message M {\n  string a = 1;\n}":                                 `error a.xproto:2:3: expected required, optional`,
-		"message M {":                                                     `error a.xproto:1:12: expected required, optional, repeated, option or "}" in M, found the end of the file`,
+		"message M {":                                                     `error a.xproto:2:1: expected required, optional, repeated, option or "}" in M, found the end of the file`,
 		"option a = \"b;\n":                                               `error a.xproto:1:12: this string has no closing "`,
+		"option a = \"\xe9\";":                                            `error a.xproto:1:13: this character is not UTF-8`,
 		"/* é":                                                            `error a.xproto:1:1: this /* has no closing */`,
 		"policy p < a -> (b >":                                            `error a.xproto:1:17: this ( has no closing )`,
 		"policy p < a -> b":                                               `error a.xproto:1:10: this < has no closing >`,
@@ -105,6 +106,16 @@ func TestTypesThatMultiplyAreRefused(t *testing.T) {
 		source += fmt.Sprintf("message T%d { optional T%d a = 1; optional T%[2]d b = 2; }", i, i+1)
 	}
 	if _, findings := read(source); !strings.Contains(fmt.Sprint(findings), "more than 10000 fields") {
+		t.Error(findings)
+	}
+}
+
+func TestModelsThatMultiplyAreRefused(t *testing.T) {
+	source := fmt.Sprintf("message Base { optional string a = 1 [help_text = %q]; }", strings.Repeat("a", 1<<20))
+	for i := range 1000 {
+		source += fmt.Sprintf("message M%d (Base) {}", i)
+	}
+	if _, findings := read(source); len(findings) != 1 || !strings.Contains(findings[0].Message, "more than 32 MiB") {
 		t.Error(findings)
 	}
 }

@@ -20,6 +20,8 @@ spec:
               properties:
                 name: {type: string, maxLength: 8}
             output: {type: string}
+            explicitNull: {type: string}
+            String: {type: string}
             getName: {type: string}
             spec:
               type: object
@@ -46,6 +48,11 @@ spec:
                 ratio: {type: number, multipleOf: 0.25}
                 search: {type: string, pattern: 'b\d'}
                 anchored: {type: string, pattern: '^(?i)[[:alpha:]&]+.$'}
+                label: {type: string, pattern: '^[\p{L}\p{Z}\p{N}_.:/=+\-@]{1,256}$'}
+                control: {type: string, pattern: '\p{C}'}
+                blank: {type: string, pattern: '^\S$'}
+                day: {type: string, format: date, pattern: '^2'}
+                scale: {type: number, enum: [1, 2.5, 1]}
                 when: {type: string, format: date-time}
                 port: {x-kubernetes-int-or-string: true, pattern: '^[a-z]+$', minimum: 1}
                 matrix: {type: array, items: {type: array, items: {type: array, items: {type: object, properties: {x: {type: number}}}}}}

@@ -1,7 +1,6 @@
 package gen
 
 import (
-	"encoding/json"
 	"strings"
 	"unicode"
 
@@ -10,15 +9,6 @@ import (
 
 // docWidth is where documentation wraps, not counting the comment's own marks.
 const docWidth = 100
-
-// JSON spells a default or a member of an enum.
-func JSON(value any) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // The value was read from JSON or YAML.
-	return strings.TrimSuffix(out.String(), "\n")
-}
 
 // KindDoc is the documentation of a kind, in paragraphs.
 func KindDoc(kind *schema.Kind) []string {
@@ -75,12 +65,13 @@ func Wrap(paragraphs []string) []string {
 	var lines []string
 	for _, paragraph := range paragraphs {
 		gap, fenced := true, false
-		var pending string
+		var pending []string
 		flush := func() {
-			if strings.Contains(pending, "  ") {
-				pending = strings.Join(strings.Fields(pending), " ")
+			text := strings.Join(pending, " ")
+			if strings.Contains(text, "  ") {
+				text = strings.Join(strings.Fields(text), " ")
 			}
-			lines, pending = fill(lines, pending), ""
+			lines, pending = fill(lines, text), pending[:0]
 		}
 		for line := range strings.Lines(paragraph) {
 			line = strings.TrimRight(strings.Map(commentRune, line), " ")
@@ -99,11 +90,11 @@ func Wrap(paragraphs []string) []string {
 			case fence || fenced || line[0] == ' ' || line[0] == '|':
 				flush()
 				lines = fill(lines, line)
-			case pending == "" || startsItem(line):
+			case startsItem(line):
 				flush()
-				pending = line
+				fallthrough
 			default:
-				pending += " " + line
+				pending = append(pending, line)
 			}
 		}
 		flush()
