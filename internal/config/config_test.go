@@ -58,10 +58,13 @@ func TestFaultsNameTheLine(t *testing.T) {
 		"crd: a":                 `:1:1: unknown setting "crd"`,
 		"version: 2":             ":1:10: this davit reads version 1",
 		"silence: {a: b}":        ":1:10: expected a string or a list",
-		"exclude: a\nexclude: b": ":2:1: \"exclude\" is set twice",
+		"exclude: a\nexclude: b": ":2:1: duplicate key \"exclude\"",
 		"exclude: ['!a']":        ":1:10: \"!a\" is not a path",
 		"contexts: [prod]":       ":1:11: expected lines",
-		"a: 1\n b: 2":            "line 2",
+		"a: 1\n b: 2":            ":2:2: not valid YAML",
+		"crds:\n\t- a":           "indent with spaces",
+		"crds: a\n---\nrules: b": ":3:1: the settings must be one document",
+		"kubeVersion:":           ":1:1: kubeVersion must be",
 	} {
 		if _, err := settings(t, text); err == nil || !strings.HasPrefix(err.Error(), Name) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)

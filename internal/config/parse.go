@@ -1,12 +1,16 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/document"
 )
 
 // parser keeps the first fault, so that reading the settings is a straight line.
@@ -24,52 +28,64 @@ func (p *parser) fail(node *yaml.Node, format string, args ...any) {
 	}
 }
 
-func parse(dir string, data []byte) (*File, error) {
-	f := &File{Path: shorten(filepath.Join(dir, Name)), dir: dir}
-	var root yaml.Node
-	if err := yaml.Unmarshal(data, &root); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Path, err)
-	}
-	if len(root.Content) == 0 {
-		return f, nil
+func parse(dir string, data []byte, above *File) (*File, error) {
+	f := &File{
+		Path: shorten(filepath.Join(dir, Name)), dir: dir, above: above, tree: above.tree,
+		CRDs: above.CRDs, Rules: above.Rules, KubeVersion: above.KubeVersion, silence: above.silence,
 	}
 	p := &parser{file: f.Path}
-	p.entries(root.Content[0], func(key, value *yaml.Node) {
-		switch key.Value {
-		case "version":
-			if value.Value != "1" {
-				p.fail(value, "this davit reads version 1 of %s, not %q", Name, value.Value)
+	seen := false
+	for doc := range document.Split(document.Text(data)) {
+		value, problems := doc.Value()
+		if problems != nil {
+			first := problems[0]
+			p.fail(&yaml.Node{Line: first.Line, Column: first.Column}, "%s", strings.TrimSuffix(first.Message+"; "+first.Fix, "; "))
+		} else if root := doc.Tree().Root; value != nil && root != nil {
+			if seen {
+				p.fail(root, "the settings must be one document; remove the --- above")
 			}
-		case "crds":
-			f.CRDs = p.paths(dir, value)
-		case "rules":
-			f.Rules = p.paths(dir, value)
-		case "kubeVersion":
-			// The text is taken, since as a number 1.40 would be 1.4.
-			if f.KubeVersion = value.Value; value.Kind != yaml.ScalarNode {
-				p.fail(value, "kubeVersion must be one version, such as 1.34")
-			}
-		case "exclude":
-			f.Exclude = p.strings(value)
-			for _, pattern := range f.Exclude {
-				p.pattern(value, pattern)
-			}
-		case "silence":
-			f.Silence = p.strings(value)
-		case "contexts":
-			f.Contexts = map[string][]string{}
-			p.entries(value, func(path, contexts *yaml.Node) {
-				p.pattern(path, path.Value)
-				f.Contexts[path.Value] = p.strings(contexts)
-			})
-		default:
-			p.fail(key, "unknown setting %q; the settings are crds, kubeVersion, exclude, silence, rules, contexts and version", key.Value)
+			seen = true
+			p.entries(root, func(key, value *yaml.Node) { p.setting(f, key, value) })
 		}
-	})
+	}
 	if p.err != nil {
 		return nil, p.err
 	}
 	return f, nil
+}
+
+func (p *parser) setting(f *File, key, value *yaml.Node) {
+	switch key.Value {
+	case "version":
+		if value.Value != "1" {
+			p.fail(value, "this davit reads version 1 of %s, not %q", Name, value.Value)
+		}
+	case "crds":
+		f.CRDs = slices.Concat(f.CRDs, p.paths(f.dir, value))
+	case "rules":
+		f.Rules = slices.Concat(f.Rules, p.paths(f.dir, value))
+	case "kubeVersion":
+		// The text is taken, since as a number 1.40 would be 1.4.
+		f.KubeVersion = value.Value
+		if value.Kind != yaml.ScalarNode || value.Value == "" {
+			p.fail(key, "kubeVersion must be one version, such as 1.34")
+		}
+	case "exclude":
+		f.exclude = p.strings(value)
+		for _, pattern := range f.exclude {
+			p.pattern(value, pattern)
+		}
+	case "silence":
+		f.silence = slices.Concat(f.silence, p.strings(value))
+	case "contexts":
+		f.contexts = map[string][]string{}
+		p.entries(value, func(path, contexts *yaml.Node) {
+			p.pattern(path, path.Value)
+			f.contexts[path.Value] = p.strings(contexts)
+		})
+	default:
+		p.fail(key, "unknown setting %q; the settings are crds, kubeVersion, exclude, silence, rules, contexts and version", key.Value)
+	}
 }
 
 func (p *parser) entries(node *yaml.Node, visit func(key, value *yaml.Node)) {
@@ -79,17 +95,9 @@ func (p *parser) entries(node *yaml.Node, visit func(key, value *yaml.Node)) {
 		}
 		return
 	}
-	lines := map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
-		if first, repeated := lines[key.Value]; repeated {
-			p.fail(key, "%q is set twice, on lines %d and %d", key.Value, first, key.Line)
-		}
-		lines[key.Value] = key.Line
-		if value.Alias != nil {
-			value = value.Alias
-		}
-		visit(key, value)
+		visit(key, cmp.Or(value.Alias, value))
 	}
 }
 

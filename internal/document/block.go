@@ -1,6 +1,7 @@
 package document
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,10 +17,13 @@ type scanner struct {
 	pos  int
 	// Between values pos is at the content of a line, whose start and column these are. At the end indent is -1.
 	lineStart, indent int
-	depth             int
-	failed            bool
-	tooDeepAt         int   // where the limit was passed, or 0
+	depth, values     int
 	pending           []any // the items of the lists that are open
+
+	failed   bool
+	failedAt int
+	// pastLimit is the message for a limit that was passed, where the libraries would do no better.
+	pastLimit string
 
 	// With spansOnly, the root's `items` are noted in spans instead of being kept.
 	spansOnly, inItems bool
@@ -62,6 +66,9 @@ func ordinaryCharacters(text string) bool {
 
 // fail ends every loop, by leaving nothing to read.
 func (s *scanner) fail() any {
+	if !s.failed {
+		s.failedAt = min(s.pos, len(s.text))
+	}
 	s.failed, s.indent, s.pos = true, -1, len(s.text)
 	return nil
 }
@@ -115,10 +122,28 @@ func (s *scanner) atDash() bool { return s.text[s.pos] == '-' && isBlank(s.text[
 // enter counts a level.
 func (s *scanner) enter() bool {
 	if s.depth++; s.depth > MaxDepth && !s.failed {
-		s.tooDeepAt = s.pos
+		s.pastLimit = tooDeep()
 		s.fail()
 	}
 	return !s.failed
+}
+
+// count notes one more entry or item.
+func (s *scanner) count() {
+	if s.values++; s.values > MaxValues && !s.failed {
+		s.pastLimit = fmt.Sprintf("this document has more than the limit of %d values", MaxValues)
+		s.fail()
+	}
+}
+
+// addItem keeps an item of a list or, if that is a List's items, only where it is.
+func (s *scanner) addItem(item any, spanOnly bool, start, end int) {
+	if spanOnly {
+		s.spans, s.values = append(s.spans, [2]int{start, end}), 0
+	} else {
+		s.pending = append(s.pending, item)
+		s.count()
+	}
 }
 
 // node reads whatever starts at pos, inside a collection at column parent.
@@ -149,11 +174,7 @@ func (s *scanner) sequence() any {
 		} else if s.nextContent(); s.indent > column {
 			item = s.node(column)
 		}
-		if spansOnly {
-			s.spans = append(s.spans, [2]int{start, s.lineStart})
-		} else {
-			s.pending = append(s.pending, item)
-		}
+		s.addItem(item, spansOnly, start, s.lineStart)
 	}
 	if s.indent > column {
 		return s.fail()
@@ -186,6 +207,7 @@ func (s *scanner) mapping(key string) any {
 		} else if s.indent == column && s.atDash() {
 			value = s.sequence()
 		}
+		s.count()
 		before := len(entries)
 		if entries[key] = value; len(entries) == before || s.indent > column {
 			break

@@ -18,6 +18,10 @@ import (
 const (
 	MaxBytes = 64 << 20
 	MaxDepth = 200
+	// MaxValues bounds the entries and items of one document.
+	MaxValues = 4_000_000
+	// MaxUnusualValues bounds those of one that takes the libraries to read, at some 700 bytes each.
+	MaxUnusualValues = 500_000
 	// MaxAliasBytes bounds what the aliases of one document add to it.
 	MaxAliasBytes = 8 << 20
 )
@@ -167,10 +171,13 @@ func (d Document) Value() (any, []Problem) {
 	}
 	s := scanner{text: d.Text, json: d.JSON, pending: make([]any, 0, 16)}
 	value, ok := s.document()
-	if s.tooDeepAt > 0 {
-		return nil, d.problemAt(s.tooDeepAt, "limit", tooDeep(), "")
-	}
-	if !ok {
+	switch {
+	case s.pastLimit != "":
+		return nil, d.problemAt(s.failedAt, "limit", s.pastLimit, "")
+	case !ok && d.tooLargeForLibraries():
+		message := fmt.Sprintf("a fault, an anchor or other unusual YAML, in a document past the limit of %d values for those", MaxUnusualValues)
+		return nil, d.problemAt(s.failedAt, "limit", message, "split the document with ---")
+	case !ok:
 		return d.libraryValue()
 	}
 	if d.item {

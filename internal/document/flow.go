@@ -60,11 +60,8 @@ func (s *scanner) flowSequence() any {
 	s.pos++
 	for more := s.enter() && s.another(']', true); more; more = s.another(']', false) {
 		start := s.pos
-		if item := s.flow(); spansOnly {
-			s.spans = append(s.spans, [2]int{start, s.pos})
-		} else {
-			s.pending = append(s.pending, item)
-		}
+		item := s.flow()
+		s.addItem(item, spansOnly, start, s.pos)
 	}
 	return s.closeList(first)
 }
@@ -93,6 +90,7 @@ func (s *scanner) flowMapping() any {
 		if entries[key] = s.flow(); len(entries) == before {
 			return s.fail()
 		}
+		s.count()
 	}
 	s.depth--
 	return entries

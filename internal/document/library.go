@@ -94,6 +94,11 @@ func (in *inspector) measure(node *yaml.Node, depth int) size {
 		if in.aliased += total.bytes; in.aliased > MaxAliasBytes {
 			in.report(node, "limit", fmt.Sprintf("aliases expand past the limit of %d MiB", MaxAliasBytes>>20), "")
 		}
+	case yaml.ScalarNode:
+		// The library's own error quotes the value, and has no line.
+		if node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!bool" && node.Decode(new(any)) != nil {
+			in.report(node, "syntax", "the value is not of the type that its tag names", "remove the tag")
+		}
 	case yaml.MappingNode:
 		in.checkKeys(node)
 		total.depth = 1
@@ -154,6 +159,10 @@ func (in *inspector) checkKeys(mapping *yaml.Node) {
 			fix = fmt.Sprintf("quote `%s` and `%s`, which YAML reads alike", first.Value, key.Value)
 		}
 		in.report(key, "duplicate-key", fmt.Sprintf("duplicate key %q: on line %d and again on line %d", name, first.Line, key.Line), fix)
+		if mapping.Content[i+1].Tag == "!!null" && !in.stopped {
+			// A key with no value may be what follows a comma in a bare value.
+			in.problems[len(in.problems)-1].Quotes = name
+		}
 	}
 }
 

@@ -35,6 +35,15 @@ func (d Document) parse() (*yaml.Node, []Problem) {
 	return root, nil
 }
 
+// tooLargeForLibraries counts the marks that start values, of which there are at least as many as values.
+func (d Document) tooLargeForLibraries() bool {
+	marks := 0
+	for _, mark := range []string{"\n", ",", "[", "{", "- "} {
+		marks += strings.Count(d.Text, mark)
+	}
+	return marks > MaxUnusualValues
+}
+
 // onlyDirectives spots the `%YAML 1.1` above a first ---.
 func onlyDirectives(text string) bool {
 	for line := range strings.Lines(text) {

@@ -9,7 +9,7 @@ import (
 
 // Tree is a document's nodes, with their places in the file. It is safe for concurrent use.
 type Tree struct {
-	// Root is nil for a document that is empty or does not parse.
+	// Root is nil for a document that is empty, does not parse, or is past MaxUnusualValues.
 	Root *yaml.Node
 
 	mutex   sync.Mutex
@@ -18,7 +18,10 @@ type Tree struct {
 
 // Tree parses the document for its places.
 func (d Document) Tree() *Tree {
-	root, _ := d.parse()
+	var root *yaml.Node
+	if !d.tooLargeForLibraries() {
+		root, _ = d.parse()
+	}
 	if d.item && root != nil {
 		root = root.Content[0]
 	}

@@ -68,8 +68,15 @@ func TestJUnit(t *testing.T) {
 		t.Fatal(err)
 	}
 	cases := got.Suites[0].Cases
-	if got.junitCounts != (junitCounts{Tests: 4, Failures: 2, Skipped: 1}) || cases[0].Failure != nil || cases[1].Failure.Type != "bad" {
+	if got.junitCounts != (junitCounts{Tests: 4, Failures: 2}) || got.Suites[0].Skipped != 1 || cases[0].Failure != nil || cases[1].Failure.Type != "bad" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSARIFHasNoPlaceholders(t *testing.T) {
+	text := write(t, "sarif", Result{Findings: []diag.Finding{{Severity: diag.Error, Message: "should match '^a{3}$'"}}})
+	if !strings.Contains(text, "a{{3}}") {
+		t.Error(text)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/url"
 	"path/filepath"
+	"strings"
 
 	"davit.dev/davit/internal/diag"
 )
@@ -13,13 +14,16 @@ type fields = map[string]any
 
 // SARIF writes findings as a SARIF 2.1.0 log, for code scanning.
 func SARIF(w io.Writer, r Result) error {
+	// In a message, a single brace starts a placeholder.
+	braces := strings.NewReplacer("{", "{{", "}", "}}")
 	rules, results, indexes := []fields{}, []fields{}, map[string]int{}
 	for _, f := range r.Findings {
 		if _, known := indexes[f.Rule]; !known {
 			indexes[f.Rule] = len(rules)
 			rules = append(rules, fields{"id": f.Rule})
 		}
-		result := fields{"ruleId": f.Rule, "ruleIndex": indexes[f.Rule], "level": f.Severity, "message": fields{"text": withFix(f)}}
+		message := fields{"text": braces.Replace(withFix(f))}
+		result := fields{"ruleId": f.Rule, "ruleIndex": indexes[f.Rule], "level": f.Severity, "message": message}
 		if f.File != "" {
 			result["locations"] = []fields{{"physicalLocation": physicalLocation(f.Position)}}
 		}

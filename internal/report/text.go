@@ -74,6 +74,6 @@ func aroundCaret(line string, column int) (before, after string) {
 	if end < len(line) {
 		after += "..."
 	}
-	flatten := strings.NewReplacer("\t", "    ", "\n", " ").Replace
+	flatten := func(text string) string { return strings.ReplaceAll(strings.ReplaceAll(text, "\t", "    "), "\n", " ") }
 	return diag.Printable(flatten(before)), diag.Printable(flatten(after))
 }

@@ -1,14 +1,11 @@
 package secret
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -18,7 +15,12 @@ import (
 const shortValue = 6
 
 // Redactor hides known values in free text. It is safe for concurrent use, and a nil one hides nothing.
-type Redactor struct{ forms []string }
+type Redactor struct {
+	// forms is sorted, so that the cost of a text hardly depends on how many there are.
+	forms []string
+	// starts marks the bytes that a form begins with.
+	starts [256]bool
+}
 
 // NewRedactor hides the values as they are, quoted, in base64, and line by line.
 func NewRedactor(values ...string) *Redactor {
@@ -39,44 +41,60 @@ func NewRedactor(values ...string) *Redactor {
 		}
 	}
 	slices.Sort(forms)
-	return &Redactor{slices.Compact(forms)}
+	r := &Redactor{forms: slices.Compact(forms)}
+	for _, form := range r.forms {
+		r.starts[form[0]] = true
+	}
+	return r
 }
 
 // Redact returns text with every known value hidden.
 func (r *Redactor) Redact(text string) string {
-	if r == nil {
+	if r == nil || len(r.forms) == 0 {
 		return text
 	}
-	// Every match is found first, since hiding one value could leave part of another that overlaps it.
-	var spans [][2]int
-	for _, form := range r.forms {
-		for from := 0; ; {
-			i := strings.Index(text[from:], form)
-			if i < 0 {
-				break
-			}
-			start := from + i
-			from = start + len(form)
-			if len(form) >= shortValue || standsAlone(text[:start], text[from:]) {
-				spans = append(spans, [2]int{start, from})
-			}
-		}
-	}
-	if spans == nil {
-		return text
-	}
-	slices.SortFunc(spans, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
 	var out strings.Builder
-	end := 0
-	for _, span := range spans {
-		if span[0] >= end {
-			out.WriteString(text[end:span[0]])
+	written := 0
+	// Places inside a match are tried too, since another value may overlap it.
+	for start := range len(text) {
+		end := r.matchEnd(text, start)
+		if end == start {
+			continue
+		}
+		if start >= written {
+			out.WriteString(text[written:start])
 			out.WriteString(Hidden)
 		}
-		end = max(end, span[1])
+		written = max(written, end)
 	}
-	out.WriteString(text[end:])
-	return out.String()
+	if written == 0 {
+		return text
+	}
+	return out.String() + text[written:]
+}
+
+// matchEnd returns where the longest form that stands at start ends, or start if none does.
+func (r *Redactor) matchEnd(text string, start int) int {
+	for rest := text[start:]; rest != "" && r.starts[rest[0]]; {
+		i, found := slices.BinarySearch(r.forms, rest)
+		switch end := start + len(rest); {
+		case found && (len(rest) >= shortValue || standsAlone(text[:start], text[end:])):
+			return end
+		case i == 0:
+			return start
+		}
+		// Any shorter form that rest begins with is also the beginning of the form that sorts before it.
+		rest = commonPrefix(r.forms[i-1], rest)
+	}
+	return start
+}
+
+func commonPrefix(a, b string) string {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return a[:n]
 }
 
 func standsAlone(before, after string) bool {
@@ -84,18 +102,4 @@ func standsAlone(before, after string) bool {
 	next, _ := utf8.DecodeRuneInString(after)
 	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	return !inWord(last) && !inWord(next)
-}
-
-var (
-	secretWords = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)kind\W+\w*secret|stringData|secretGenerator|literals|password["']?\s*:`)
-	})
-	dataKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?im)\bdata["']?\s*(:|$)|path\W+/data\b`) })
-)
-
-// Suspect reports whether text that could not be parsed may hold secret values.
-func Suspect(text string) bool {
-	// UTF-16 with no byte order mark has a zero between the letters.
-	text = strings.ReplaceAll(text, "\x00", "")
-	return secretWords().MatchString(text) || !strings.Contains(text, "ConfigMap") && dataKey().MatchString(text)
 }

@@ -2,11 +2,8 @@
 package secret
 
 import (
-	"maps"
 	"slices"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"davit.dev/davit/internal/document"
 )
@@ -36,29 +33,31 @@ func Paths(content map[string]any) []Path {
 }
 
 func places(content map[string]any) []place {
-	var found []place
-	add := func(value any, path ...any) {
-		if value != nil {
-			found = append(found, place{path: slices.Clone(path), value: value})
-		}
-	}
-	addEntries := func(value any, path ...any) {
-		entries, isMap := value.(map[string]any)
-		if !isMap {
-			add(value, path...)
-		}
-		for key, entry := range entries {
-			if entry != nil || IsStray(key, nil) {
-				found = append(found, place{path: append(slices.Clone(path), key), value: entry})
+	var found placeList
+	found.addKind(content)
+	for key, value := range content {
+		// A kustomization's generators, however their keys are spelt.
+		if generators, isList := value.([]any); isList && strings.HasPrefix(strings.ToLower(key), "secretgen") {
+			for i, generator := range generators {
+				found.addLiterals(generator, key, i)
 			}
 		}
 	}
-	addEmbedded := func(value any, path ...any) {
-		if text, ok := value.(string); ok && holdsSecrets(text) {
-			found = append(found, place{path, text, true})
+	metadata, _ := content["metadata"].(map[string]any)
+	for section, entries := range metadata {
+		// These belong in the annotations, whose key may be misspelt.
+		entries, _ := entries.(map[string]any)
+		for _, key := range []string{lastApplied, "kapp.k14s.io/original"} {
+			found.addEmbedded(entries[key], "metadata", section, key)
 		}
 	}
+	return found
+}
 
+type placeList []place
+
+// addKind adds the places that an object has by its kind.
+func (l *placeList) addKind(content map[string]any) {
 	kind, _ := content["kind"].(string)
 	apiVersion, _ := content["apiVersion"].(string)
 	spec, _ := content["spec"].(map[string]any)
@@ -67,60 +66,83 @@ func places(content map[string]any) []place {
 		// A misspelt or misplaced `data` is as secret as the real one.
 		for key, value := range content {
 			if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "sops"}, key) {
-				addEntries(value, key)
+				l.addEntries(value, key)
 			}
 		}
 		metadata, _ := content["metadata"].(map[string]any)
-		addEntries(metadata["data"], "metadata", "data")
-		addEntries(metadata["stringData"], "metadata", "stringData")
+		l.addEntries(metadata["data"], "metadata", "data")
+		l.addEntries(metadata["stringData"], "metadata", "stringData")
 	case content["stringData"] != nil, apiVersion == "v1" && content["data"] != nil && !strings.EqualFold(kind, "ConfigMap"):
 		// A Secret whose kind is misspelt.
-		addEntries(content["stringData"], "stringData")
-		addEntries(content["data"], "data")
+		l.addEntries(content["stringData"], "stringData")
+		l.addEntries(content["data"], "data")
 	case kind == "KubernetesSecret":
-		addEntries(spec["data"], "spec", "data")
+		l.addEntries(spec["data"], "spec", "data")
 	case kind == "KubernetesResourceInstance":
-		addEmbedded(spec["resource_definition"], "spec", "resource_definition")
+		l.addEmbedded(spec["resource_definition"], "spec", "resource_definition")
 	case strings.HasPrefix(apiVersion, "provision.davit.dev/"):
-		eachPassword(content["spec"], Path{"spec"}, add)
+		l.addPasswords(content["spec"], "spec")
 	case strings.HasSuffix(kind, "List"):
 		items, _ := content["items"].([]any)
 		for i, item := range items {
 			item, _ := item.(map[string]any)
 			for _, p := range places(item) {
 				p.path = append(Path{"items", i}, p.path...)
-				found = append(found, p)
+				*l = append(*l, p)
 			}
 		}
 	case kind == "SecretGenerator":
-		add(content["literals"], "literals")
+		l.addLiterals(content)
 	}
-	generators, _ := content["secretGenerator"].([]any)
-	for i, generator := range generators {
-		generator, _ := generator.(map[string]any)
-		add(generator["literals"], "secretGenerator", i, "literals")
-	}
-	metadata, _ := content["metadata"].(map[string]any)
-	annotations, _ := metadata["annotations"].(map[string]any)
-	for _, key := range []string{lastApplied, "kapp.k14s.io/original"} {
-		addEmbedded(annotations[key], "metadata", "annotations", key)
-	}
-	return found
 }
 
-func eachPassword(value any, path Path, add func(any, ...any)) {
+func (l *placeList) add(value any, path ...any) {
+	if value != nil {
+		*l = append(*l, place{path: slices.Clone(path), value: value})
+	}
+}
+
+// addEntries adds a map's values one by one, so that its keys can still be shown.
+func (l *placeList) addEntries(value any, path ...any) {
+	entries, isMap := value.(map[string]any)
+	if !isMap {
+		l.add(value, path...)
+	}
+	for key, entry := range entries {
+		if entry != nil || IsStray(key, nil) {
+			*l = append(*l, place{path: append(slices.Clone(path), key), value: entry})
+		}
+	}
+}
+
+func (l *placeList) addEmbedded(value any, path ...any) {
+	if text, ok := value.(string); ok && holdsSecrets(text) {
+		*l = append(*l, place{slices.Clone(path), text, true})
+	}
+}
+
+func (l *placeList) addLiterals(generator any, path ...any) {
+	settings, _ := generator.(map[string]any)
+	for key, value := range settings {
+		if strings.HasPrefix(strings.ToLower(key), "lit") {
+			l.add(value, append(path, key)...)
+		}
+	}
+}
+
+func (l *placeList) addPasswords(value any, path ...any) {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, entry := range value {
 			if key == "password" {
-				add(entry, append(path, key)...)
+				l.add(entry, append(path, key)...)
 			} else {
-				eachPassword(entry, append(path, key), add)
+				l.addPasswords(entry, append(path, key)...)
 			}
 		}
 	case []any:
 		for i, item := range value {
-			eachPassword(item, append(path, i), add)
+			l.addPasswords(item, append(path, i)...)
 		}
 	}
 }
@@ -145,46 +167,4 @@ func holdsSecrets(text string) bool {
 	}
 	objects, whole := embeddedObjects(text)
 	return !whole || slices.ContainsFunc(objects, func(o map[string]any) bool { return len(places(o)) > 0 })
-}
-
-// Mask returns content with its secret values hidden. It copies only the maps
-// and lists on the way to them, and shares the rest with content.
-func Mask(content map[string]any) map[string]any {
-	masked := maps.Clone(content)
-	for _, p := range places(content) {
-		replacement := Hidden
-		if p.embedded {
-			replacement = maskEmbedded(p.value.(string))
-		}
-		masked = replace(masked, p.path, replacement).(map[string]any)
-	}
-	return masked
-}
-
-func maskEmbedded(text string) string {
-	objects, whole := embeddedObjects(text)
-	if !whole {
-		return Hidden
-	}
-	parts := make([]string, len(objects))
-	for i, object := range objects {
-		// What was read from YAML can be written as YAML.
-		part, _ := yaml.Marshal(Mask(object))
-		parts[i] = string(part)
-	}
-	return strings.Join(parts, "---\n")
-}
-
-func replace(value any, path Path, replacement string) any {
-	if len(path) == 0 {
-		return replacement
-	}
-	if index, ok := path[0].(int); ok {
-		list := slices.Clone(value.([]any))
-		list[index] = replace(list[index], path[1:], replacement)
-		return list
-	}
-	entries, key := maps.Clone(value.(map[string]any)), path[0].(string)
-	entries[key] = replace(entries[key], path[1:], replacement)
-	return entries
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
@@ -59,6 +60,7 @@ func TestRedact(t *testing.T) {
 		{"a bad name", "*** bad name", "a"},
 		{"x abcdefghij y", "x *** y", "abcdefg", "defghij"},
 		{"at second line", "at ***", "first line\nsecond line\n"},
+		{"a-bc a-b", "***-bc ***", "a", "a-b"},
 		{"nothing", "nothing", "", " "},
 	} {
 		if got := NewRedactor(c[2:]...).Redact(c[0]); got != c[1] {
@@ -73,6 +75,42 @@ func TestRedact(t *testing.T) {
 			t.Fatalf("got %q", got)
 		}
 	})
+}
+
+func TestRedactAgreesWithAPlainSearch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		values := rapid.SliceOfN(rapid.StringMatching(`[ab-]{1,8}`), 0, 8).Draw(t, "values")
+		text := rapid.StringMatching(`[ab-]{0,30}`).Draw(t, "text")
+		want := []byte(text)
+		for _, value := range values {
+			for i := range text {
+				if rest, found := strings.CutPrefix(text[i:], value); found && (len(value) >= shortValue || standsAlone(text[:i], rest)) {
+					copy(want[i:], strings.Repeat("*", len(value)))
+				}
+			}
+		}
+		shown := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == '*' }) }
+		if got := NewRedactor(values...).Redact(text); !slices.Equal(shown(got), shown(string(want))) {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
+}
+
+func TestManySecretsAreHiddenQuickly(t *testing.T) {
+	data := map[string]any{}
+	for i := range 30_000 {
+		data[fmt.Sprint("key-", i)] = fmt.Sprint("password-", i)
+	}
+	content, start := map[string]any{"kind": "Secret", "stringData": data}, time.Now()
+	redactor := NewRedactor(Values(content)...)
+	for key, masked := range Mask(content)["stringData"].(map[string]any) {
+		if got := redactor.Redact(fmt.Sprint(data[key], " is wrong")); masked != Hidden || got != "*** is wrong" {
+			t.Fatalf("%s is masked as %v and redacted as %q", key, masked, got)
+		}
+	}
+	if took := time.Since(start); took > 10*time.Second {
+		t.Errorf("took %s", took)
+	}
 }
 
 func TestSuspectReadsUTF16WithoutAMark(t *testing.T) {
