@@ -18,17 +18,10 @@ type Opinion struct {
 
 // CheckApart is Check with an Opinion for each object, by index, and the findings of rules over the whole bundle.
 func (c *Checker) CheckApart(ctx context.Context, objects []*manifest.Object, old []map[string]any) ([]Opinion, []diag.Finding) {
-	server := *c
-	server.rules = nil
 	opinions := make([]Opinion, len(objects))
 	onAllCores(ctx, len(objects), func(i int) {
-		opinion := &opinions[i]
-		opinion.Verdict, opinion.Server = server.CheckOne(ctx, objects[i], old[i])
-		for _, rules := range c.rules {
-			if rules.Object != nil {
-				opinion.Beyond = append(opinion.Beyond, rules.Object(ctx, objects[i], old[i])...)
-			}
-		}
+		opinions[i].Verdict, opinions[i].Server = c.asServer(ctx, objects[i], old[i])
+		opinions[i].Beyond = c.beyondServer(objects[i], old[i])
 	})
-	return opinions, c.checkTogether(ctx, objects)
+	return opinions, c.checkTogether(objects)
 }

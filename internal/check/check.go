@@ -15,6 +15,7 @@ import (
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/rules"
 )
 
 // Verdict is what became of one object.
@@ -59,7 +60,7 @@ type Checker struct {
 	options     Options
 	version     *version.Version
 	definitions definitions
-	rules       []rules
+	operators   *rules.Set
 }
 
 // Result holds a verdict for each object, by index, and all findings in a stable order.
@@ -76,14 +77,11 @@ func New(options Options) (*Checker, error) {
 	if err != nil {
 		return nil, err
 	}
-	checker := &Checker{options: options, version: target}
-	for _, extend := range extensions {
-		rules, err := extend(options)
-		if err != nil {
-			return nil, err
-		}
-		checker.rules = append(checker.rules, rules)
+	operators, err := rules.Load(options.RuleFiles...)
+	if err != nil {
+		return nil, err
 	}
+	checker := &Checker{options: options, version: target, operators: operators}
 	return checker.With(options.CRDs), nil
 }
 
@@ -102,12 +100,12 @@ func (c *Checker) Check(ctx context.Context, objects []*manifest.Object, old fun
 		}
 		verdicts[i], findings[i] = c.CheckOne(ctx, objects[i], previous)
 	})
-	together, failed := c.checkTogether(ctx, objects), map[string]bool{}
+	together, failed := c.checkTogether(objects), map[string]bool{}
 	for _, finding := range together {
 		failed[finding.Object] = failed[finding.Object] || finding.Severity == diag.Error
 	}
 	for i, object := range objects {
-		if len(failed) > 0 && c.hasBundleRules(object) && failed[object.String()] {
+		if len(failed) > 0 && isProvisioning(object) && failed[object.String()] {
 			verdicts[i] = Invalid
 		}
 	}
@@ -130,6 +128,18 @@ func onAllCores(ctx context.Context, count int, work func(i int)) {
 // CheckOne judges an object alone, for callers that stream: as a new one if
 // old is nil. Rules over a whole bundle are left to Check.
 func (c *Checker) CheckOne(ctx context.Context, object *manifest.Object, old map[string]any) (Verdict, []diag.Finding) {
+	verdict, findings := c.asServer(ctx, object, old)
+	if verdict == Unchecked {
+		return verdict, findings
+	}
+	if findings = append(findings, c.beyondServer(object, old)...); diag.HasErrors(findings) {
+		return Invalid, findings
+	}
+	return verdict, findings
+}
+
+// asServer gives the API server's answer alone.
+func (c *Checker) asServer(ctx context.Context, object *manifest.Object, old map[string]any) (Verdict, []diag.Finding) {
 	defer emulate(c.version)()
 	kind, refusal := c.kindOf(object.GVK())
 	if strings.Count(object.APIVersion(), "/") > 1 {
@@ -147,11 +157,6 @@ func (c *Checker) CheckOne(ctx context.Context, object *manifest.Object, old map
 			} else if !object.Encrypted || placer.structural(fault) {
 				findings = append(findings, placer.finding(fault))
 			}
-		}
-	}
-	for _, rules := range c.rules {
-		if rules.Object != nil {
-			findings = append(findings, rules.Object(ctx, object, old)...)
 		}
 	}
 	if diag.HasErrors(findings) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"davit.dev/davit/internal/check/shape"
+	"davit.dev/davit/internal/lint"
+	"davit.dev/davit/internal/manifest"
 )
 
 // withoutEchoes drops faults that only follow from a problem already reported.
@@ -57,4 +59,17 @@ func within(field string, places map[string]bool) bool {
 		}
 	}
 	return true
+}
+
+// withoutUnitEchoes drops the server's warnings of a fraction of a byte where
+// lint.Units says it better, and for a request that it copied from the limit.
+func withoutUnitEchoes(faults []fault, object *manifest.Object) []fault {
+	return slices.DeleteFunc(faults, func(f fault) bool {
+		if f.isError() || !strings.HasPrefix(f.message, "fractional byte value") {
+			return false
+		}
+		_, value, unwritten := object.Resolve(f.field)
+		amount, _ := value.(string)
+		return unwritten != "" || lint.MeansMebibytes(amount)
+	})
 }

@@ -30,7 +30,7 @@ func (p *placer) finding(f fault) diag.Finding {
 	finding := p.object.Finding(cmp.Or(f.severity, diag.Error), p.place(f).Exact(), f.rule, f.message)
 	finding.Field = p.object.ShownField(f.field)
 	if finding.Fix == "" && f.fix != "" {
-		finding.Fix = p.redactor().Redact(f.fix)
+		finding.Fix = p.object.Redact(f.fix)
 	}
 	return finding
 }
@@ -50,7 +50,7 @@ func (p *placer) structural(f fault) bool {
 	case "not-found", shape.ListKey:
 		return false
 	}
-	_, value, rest := resolve(object.Content, at.Exact())
+	_, value, rest := object.Resolve(at.Exact())
 	switch value.(type) {
 	case map[string]any, []any:
 		return false

@@ -63,7 +63,8 @@ func (c *Checker) judge(ctx context.Context, k *kind, source *manifest.Object, o
 	for _, problem := range problems {
 		faults = append(faults, problemFault(problem))
 	}
-	return append(faults, withoutEchoes(settleRanges(later, minor), problems)...)
+	later = withoutUnitEchoes(settleRanges(later, minor), source)
+	return append(faults, withoutEchoes(later, problems)...)
 }
 
 func (c *Checker) validate(ctx context.Context, k *kind, content, old map[string]any) (faults []fault, problems []shape.Problem) {
@@ -79,10 +80,7 @@ func (c *Checker) validate(ctx context.Context, k *kind, content, old map[string
 	}
 	ctx = c.requestContext(ctx, k, object)
 	if accessor(object).GetName() == "" {
-		faults = append(faults, fault{field: "metadata.name", rule: "required", message: "Required value: server-side apply needs a name",
-			fix: nameFix(accessor(object))})
-		accessor(object).SetName("unnamed")
-		return append(faults, slices.DeleteFunc(k.create(ctx, object), func(f fault) bool { return f.field == "metadata.name" })...), problems
+		return k.createUnnamed(ctx, object), problems
 	}
 	faults = k.create(ctx, object)
 	if old != nil && !slices.ContainsFunc(problems, func(p shape.Problem) bool { return p.Rule != shape.Overflow }) {
@@ -91,11 +89,18 @@ func (c *Checker) validate(ctx context.Context, k *kind, content, old map[string
 	return faults, problems
 }
 
-func nameFix(object metav1.Object) string {
-	if object.GetGenerateName() != "" {
-		return "replace `generateName` with `name`"
+// createUnnamed judges the rest of an object that has no name.
+func (k *kind) createUnnamed(ctx context.Context, object runtime.Object) []fault {
+	metadata := accessor(object)
+	metadata.SetName("unnamed")
+	faults := slices.DeleteFunc(k.create(ctx, object), func(f fault) bool { return f.field == "metadata.name" })
+	if metadata.GetGenerateName() == "" {
+		return append(faults, fault{field: "metadata.name", rule: "required", message: "Required value: server-side apply needs a name"})
 	}
-	return ""
+	return append(faults, fault{
+		severity: diag.Warning, field: "metadata.generateName", rule: "generate-name",
+		message: "kubectl apply refuses an object with no name; davit apply makes one from this", fix: "replace `generateName` with `name`",
+	})
 }
 
 // requestContext stands for an administrator's request.
@@ -116,7 +121,7 @@ func (k *kind) create(ctx context.Context, object runtime.Object) (faults []faul
 	rest.WipeObjectMetaSystemFields(metadata)
 	metadata.SetUID("00000000-0000-4000-8000-000000000000")
 	faults = k.admit(ctx, object, nil)
-	k.strategy.PrepareForCreate(ctx, object)
+	keepingTolerations(object, func() { k.strategy.PrepareForCreate(ctx, object) })
 	faults = append(faults, fieldFaults(rest.ValidateCreate(ctx, object, k.strategy))...)
 	if !slices.ContainsFunc(faults, fault.isError) {
 		faults = append(faults, warningFaults(k.strategy.WarningsOnCreate(ctx, object))...)

@@ -5,29 +5,22 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"davit.dev/davit/internal/check/shape"
 	"davit.dev/davit/internal/manifest"
-	"davit.dev/davit/internal/secret"
 )
 
 // placer turns one object's faults into findings. What it learns of the object
 // is kept, since an object may have thousands of them.
 type placer struct {
-	object   *manifest.Object
-	redactor func() *secret.Redactor
+	object *manifest.Object
 	// holders lists, below a place, the nearest places that have a text as key or value.
 	holders map[string]map[string][]shape.Path
 }
 
 func newPlacer(object *manifest.Object) *placer {
-	return &placer{
-		object: object, holders: map[string]map[string][]shape.Path{},
-		redactor: sync.OnceValue(func() *secret.Redactor { return secret.NewRedactor(object.SecretValues()...) }),
-	}
+	return &placer{object: object, holders: map[string]map[string][]shape.Path{}}
 }
 
 // place finds what the user wrote that a fault is about. The server names
@@ -40,7 +33,7 @@ func (p *placer) place(f fault) shape.Path {
 	var value any
 	rest := f.field
 	for i, field := range spellings(p.object.Content, f.field) {
-		if path, found, left := resolve(p.object.Content, field); i == 0 || len(left) < len(rest) {
+		if path, found, left := resolve(p.object, field); i == 0 || len(left) < len(rest) {
 			best, value, rest = path, found, left
 		}
 	}
@@ -90,54 +83,16 @@ func spellings(content map[string]any, field string) []string {
 }
 
 // resolve follows field as far as it exists, and returns the rest of it.
-func resolve(content map[string]any, field string) (path shape.Path, value any, rest string) {
-	value, rest = content, field
-	for rest != "" {
-		switch parent := value.(type) {
-		case []any:
-			digits, after, _ := strings.Cut(strings.TrimPrefix(rest, "["), "]")
-			i, err := strconv.Atoi(digits)
-			if err != nil || i < 0 || i >= len(parent) {
-				return path, value, rest
-			}
-			path, value, rest = append(path, shape.Step{Index: i}), parent[i], after
-		case map[string]any:
-			key, after, ok := leadingKey(parent, rest)
-			if !ok {
-				return path, value, rest
-			}
-			path, value, rest = path.Child(key), parent[key], after
-		default:
-			return path, value, rest
+func resolve(object *manifest.Object, field string) (path shape.Path, value any, rest string) {
+	steps, value, rest := object.Resolve(field)
+	for _, step := range steps {
+		if index, isIndex := step.(int); isIndex {
+			path = append(path, shape.Step{Index: index})
+		} else {
+			path = path.Child(step.(string))
 		}
 	}
-	return path, value, ""
-}
-
-// leadingKey returns the longest key of entries that field begins with. Keys may hold dots and brackets.
-func leadingKey(entries map[string]any, field string) (key, rest string, ok bool) {
-	bracketed := field[0] == '['
-	if bracketed || field[0] == '.' {
-		field = field[1:]
-	}
-	for end := len(field); end >= 0; end-- {
-		if bracketed && (end == len(field) || field[end] != ']') || !bracketed && end < len(field) && field[end] != '.' && field[end] != '[' {
-			continue
-		}
-		if _, has := entries[field[:end]]; has && bracketed {
-			return field[:end], field[end+1:], true
-		} else if has {
-			return field[:end], field[end:], true
-		}
-	}
-	// Some of the server's paths differ from the field in case, as in "iscsi.IQN".
-	end := strings.IndexAny(field+".", ".[")
-	for key := range entries {
-		if !bracketed && strings.EqualFold(key, field[:end]) {
-			return key, field[end:], true
-		}
-	}
-	return "", "", false
+	return path, value, rest
 }
 
 // holders indexes the keys and texts in the first few levels below value.

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"context"
 	"runtime"
 	"slices"
 
@@ -14,28 +13,21 @@ import (
 	"davit.dev/davit/internal/topology"
 )
 
-func init() {
-	extend(func(options Options) (rules, error) {
-		return rules{Group: provision.Group, Object: checkProvisioningUpdate, Bundle: func(_ context.Context, objects []*manifest.Object) []diag.Finding {
-			namespaces := map[string][]*manifest.Object{}
-			for _, object := range objects {
-				namespace := cmp.Or(object.Namespace(), options.Namespace, "default")
-				namespaces[namespace] = append(namespaces[namespace], object)
-			}
-			var findings []diag.Finding
-			for _, neighbours := range namespaces {
-				findings = append(findings, checkProvisioning(neighbours)...)
-			}
-			return findings
-		}}, nil
-	})
-}
+func isProvisioning(object *manifest.Object) bool { return object.GVK().Group == provision.Group }
 
-func checkProvisioningUpdate(_ context.Context, object *manifest.Object, old map[string]any) []diag.Finding {
-	if old == nil {
-		return nil
+// checkTogether applies the rules that span a bundle's provisioning records.
+func (c *Checker) checkTogether(objects []*manifest.Object) (findings []diag.Finding) {
+	namespaces := map[string][]*manifest.Object{}
+	for _, object := range objects {
+		if isProvisioning(object) {
+			namespace := cmp.Or(object.Namespace(), c.options.Namespace)
+			namespaces[namespace] = append(namespaces[namespace], object)
+		}
 	}
-	return provisioningFindings(object, topology.CheckUpdate(old, object.Content))
+	for _, neighbours := range namespaces {
+		findings = append(findings, checkProvisioning(neighbours)...)
+	}
+	return findings
 }
 
 // checkProvisioning checks the provisioning records of one namespace together.

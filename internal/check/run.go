@@ -18,7 +18,6 @@ import (
 // Run checks input of any size as manifest.Stream reads it, keeping only
 // references to the objects that it may need again.
 type Run struct {
-	checker *Checker
 	against *Against
 	lint    *lint.Collector
 
@@ -28,6 +27,7 @@ type Run struct {
 }
 
 type checkedBatch struct {
+	checker *Checker
 	root    string
 	order   int64
 	objects []report.Object
@@ -48,14 +48,14 @@ type custom struct {
 }
 
 // NewRun starts a run. against may be nil.
-func (c *Checker) NewRun(against *Against, namespace string) *Run {
-	return &Run{checker: c, against: against, lint: lint.NewCollector(namespace)}
+func NewRun(against *Against, namespace string) *Run {
+	return &Run{against: against, lint: lint.NewCollector(namespace)}
 }
 
-// Add checks a batch. It is safe for concurrent use.
-func (r *Run) Add(ctx context.Context, batch manifest.Batch) {
+// Add checks a batch. Parts of a repository may differ in their checker. It is safe for concurrent use.
+func (r *Run) Add(ctx context.Context, checker *Checker, batch manifest.Batch) {
 	checked := &checkedBatch{
-		root: batch.Root, order: batch.Order, findings: batch.Findings,
+		checker: checker, root: batch.Root, order: batch.Order, findings: batch.Findings,
 		objects: make([]report.Object, len(batch.Objects)), byObject: make([][]diag.Finding, len(batch.Objects)),
 	}
 	for i, object := range batch.Objects {
@@ -68,14 +68,14 @@ func (r *Run) Add(ctx context.Context, batch manifest.Batch) {
 		}
 		if gvk := object.GVK(); builtins()[gvk] == nil {
 			checked.customs = append(checked.customs, custom{checked, i, gvk.GroupKind(), object.Ref()})
-			if r.checker.hasBundleRules(object) {
+			if isProvisioning(object) {
 				checked.together = append(checked.together, object)
 			}
-			if r.checker.definitionOf(gvk.GroupKind()) == nil {
+			if checker.definitionOf(gvk.GroupKind()) == nil {
 				continue
 			}
 		}
-		r.judge(ctx, r.checker, checked, i, object)
+		r.judge(ctx, checker, checked, i, object)
 	}
 	r.lint.Add(batch.Root, batch.Objects)
 	r.mutex.Lock()
@@ -88,19 +88,19 @@ func (r *Run) judge(ctx context.Context, checker *Checker, batch *checkedBatch, 
 	batch.objects[i].Verdict, batch.byObject[i] = string(verdict), findings
 }
 
-// Finish returns the objects in the order of the input, and the findings that
-// adjust lets through. An object with an error among them is invalid.
-func (r *Run) Finish(ctx context.Context, adjust func([]diag.Finding) []diag.Finding) (report.Result, error) {
+// Finish returns the objects in the order of the input, and the findings that adjust,
+// given their bundle's root, lets through. An object with an error among them is invalid.
+func (r *Run) Finish(ctx context.Context, adjust func(root string, findings []diag.Finding) []diag.Finding) (report.Result, error) {
 	slices.SortFunc(r.batches, func(a, b *checkedBatch) int { return cmp.Compare(a.order, b.order) })
 	r.judgeCustoms(ctx)
 	result := report.Result{Objects: make([]report.Object, 0, r.count)}
-	// Findings made elsewhere name their object only in words.
-	loose, together := r.lint.Findings(), map[string][]*manifest.Object{}
+	bundles := map[string][]*checkedBatch{}
 	for _, batch := range r.batches {
-		loose = append(loose, batch.findings...)
-		together[batch.root] = append(together[batch.root], batch.together...)
+		bundles[batch.root] = append(bundles[batch.root], batch)
 		for i, findings := range batch.byObject {
-			findings = adjust(findings)
+			if len(findings) > 0 {
+				findings = adjust(batch.root, findings)
+			}
 			if batch.objects[i].Verdict == string(Valid) && diag.HasErrors(findings) {
 				batch.objects[i].Verdict = string(Invalid)
 			}
@@ -108,13 +108,23 @@ func (r *Run) Finish(ctx context.Context, adjust func([]diag.Finding) []diag.Fin
 		}
 		result.Objects = append(result.Objects, batch.objects...)
 	}
-	for _, objects := range together {
-		loose = append(loose, r.checker.checkTogether(ctx, objects)...)
+	var loose []diag.Finding
+	for root, batches := range bundles {
+		loose = append(loose, adjust(root, r.bundleFindings(root, batches))...)
 	}
-	loose = adjust(loose)
 	blame(result.Objects, loose)
 	result.Findings = diag.Sort(append(result.Findings, loose...))
 	return result, ctx.Err()
+}
+
+// bundleFindings are the reader's and those that span objects. They name their object only in words.
+func (r *Run) bundleFindings(root string, batches []*checkedBatch) []diag.Finding {
+	findings := r.lint.Findings(root)
+	var together []*manifest.Object
+	for _, batch := range batches {
+		findings, together = append(findings, batch.findings...), append(together, batch.together...)
+	}
+	return append(findings, batches[0].checker.checkTogether(together)...)
 }
 
 // judgeCustoms judges the objects that waited for a CRD, and again those whose
@@ -126,21 +136,29 @@ func (r *Run) judgeCustoms(ctx context.Context) {
 		all = append(all, batch.crds...)
 		byRoot[batch.root] = append(byRoot[batch.root], batch.crds...)
 	}
-	shared, checkers := r.checker.With(all), map[string]*Checker{}
-	for root, crds := range byRoot {
-		checkers[root] = shared.With(crds)
+	type scope struct {
+		checker *Checker
+		root    string
 	}
+	withAll, withOwn := map[*Checker]*Checker{}, map[scope]*Checker{}
 	var waiting []custom
 	for _, batch := range r.batches {
+		if withAll[batch.checker] == nil {
+			withAll[batch.checker] = batch.checker.With(all)
+		}
+		key := scope{batch.checker, batch.root}
+		if withOwn[key] == nil {
+			withOwn[key] = withAll[batch.checker].With(byRoot[batch.root])
+		}
 		for _, c := range batch.customs {
-			if batch.objects[c.index].Verdict == "" || shared.definitions[c.kind] != r.checker.definitions[c.kind] {
+			if batch.objects[c.index].Verdict == "" || withOwn[key].definitions[c.kind] != batch.checker.definitions[c.kind] {
 				waiting = append(waiting, c)
 			}
 		}
 	}
 	onAllCores(ctx, len(waiting), func(i int) {
 		c := waiting[i]
-		r.judge(ctx, checkers[c.batch.root], c.batch, c.index, c.ref.Object())
+		r.judge(ctx, withOwn[scope{c.batch.checker, c.batch.root}], c.batch, c.index, c.ref.Object())
 	})
 }
 

@@ -33,7 +33,7 @@ func (c *Checker) update(ctx context.Context, k *kind, content, oldContent map[s
 	metadata.SetDeletionTimestamp(was.GetDeletionTimestamp())
 	metadata.SetDeletionGracePeriodSeconds(was.GetDeletionGracePeriodSeconds())
 	faults := k.admit(ctx, object, old)
-	k.strategy.PrepareForUpdate(ctx, object, old)
+	keepingTolerations(object, func() { k.strategy.PrepareForUpdate(ctx, object, old) })
 	faults = append(faults, fieldFaults(rest.ValidateUpdate(ctx, object, old, k.strategy))...)
 	if !slices.ContainsFunc(faults, fault.isError) {
 		return append(faults, warningFaults(k.strategy.WarningsOnUpdate(ctx, object, old))...)

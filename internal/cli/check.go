@@ -2,10 +2,10 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +13,7 @@ import (
 
 	"davit.dev/davit/internal/check"
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/config"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/headroom"
 	"davit.dev/davit/internal/manifest"
@@ -71,25 +72,12 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	if all := slices.Concat(paths, f.crds, f.against); slices.Contains(all[slices.Index(all, "-")+1:], "-") {
 		return errors.New("standard input can be read only once")
 	}
-	run, err := f.start(cmd, options)
+	result, skipped, err := f.check(cmd, paths, options)
 	if err != nil {
 		return err
 	}
-	// pre-commit sets this for its hooks.
-	options.Changed = os.Getenv("PRE_COMMIT") == "1"
-	skipped, err := manifest.Stream(cmd.Context(), paths, options, func(batch manifest.Batch) error {
-		run.Add(cmd.Context(), batch)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	result, err := run.Finish(cmd.Context(), f.adjust)
-	if err != nil {
-		return err
-	}
-	for _, skip := range skipped {
-		result.Skipped = append(result.Skipped, skip.Path)
+	if f.output == "sarif" || f.output == "github" {
+		spellFromWorkTree(result.Findings)
 	}
 	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 	if err := errors.Join(write(out, result), out.Flush()); err != nil {
@@ -109,64 +97,74 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	return nil
 }
 
-func (f *checkFlags) start(cmd *cobra.Command, input manifest.Options) (*check.Run, error) {
-	settings := f.input.settings
-	options := check.Options{
-		KubeVersion: cmp.Or(f.kubeVersion, settings.KubeVersion), Namespace: f.target.Namespace,
-		AllowUnknownKinds: f.allowUnknown, RuleFiles: slices.Concat(settings.Rules, f.rules),
+func (f *checkFlags) check(cmd *cobra.Command, paths []string, options manifest.Options) (result report.Result, skipped []manifest.Skip, err error) {
+	checkers, err := f.newCheckers(cmd, options)
+	if err != nil {
+		return result, nil, err
 	}
-	if f.fromCluster {
-		var err error
-		if options.CRDs, err = clusterCRDs(cmd.Context(), *f.target); err != nil {
-			return nil, err
-		}
+	against, err := f.loadAgainst(cmd, options)
+	if err != nil {
+		return result, nil, err
 	}
-	if paths := slices.Concat(settings.CRDs, f.crds); len(paths) > 0 {
-		loaded, err := loadAside(cmd, "--crds", paths, manifest.Options{AllowRemote: input.AllowRemote, Stdin: input.Stdin})
-		if err != nil {
-			return nil, err
+	run := check.NewRun(against, f.target.Namespace)
+	// pre-commit sets this for its hooks.
+	options.Changed = os.Getenv("PRE_COMMIT") == "1"
+	skipped, err = manifest.Stream(cmd.Context(), paths, options, func(batch manifest.Batch) error {
+		checker, err := checkers.of(batch.Path)
+		if err == nil {
+			run.Add(cmd.Context(), checker, batch)
 		}
-		objects := loaded.Objects()
-		if !slices.ContainsFunc(objects, func(o *manifest.Object) bool { _, ok := check.Defines(o); return ok }) {
-			cmd.PrintErrln(diag.Printable("no CustomResourceDefinitions in " + strings.Join(paths, ", ")))
-		}
-		options.CRDs = append(options.CRDs, objects...)
+		return err
+	})
+	if err != nil {
+		return result, nil, err
 	}
-	checker, err := check.New(options)
+	result, err = run.Finish(cmd.Context(), f.adjust)
+	for _, skip := range skipped {
+		result.Skipped = append(result.Skipped, skip.Path)
+	}
+	return result, skipped, err
+}
+
+// loadAgainst returns nil without --against.
+func (f *checkFlags) loadAgainst(cmd *cobra.Command, options manifest.Options) (*check.Against, error) {
+	if len(f.against) == 0 {
+		return nil, nil
+	}
+	// The old objects may well be kept where a search is told not to look.
+	options.Settings = nil
+	loaded, err := loadAside(cmd, "--against", f.against, options)
 	if err != nil {
 		return nil, err
 	}
-	var against *check.Against
-	if len(f.against) > 0 {
-		input.Exclude = nil
-		loaded, err := loadAside(cmd, "--against", f.against, input)
-		if err != nil {
-			return nil, err
-		}
-		if len(loaded.Objects()) == 0 {
-			cmd.PrintErrln(diag.Printable("no objects in " + strings.Join(f.against, ", ") + ", so all are judged as new"))
-		}
-		against = check.NewAgainst(loaded.Bundles, f.target.Namespace)
+	if len(loaded.Objects()) == 0 {
+		cmd.PrintErrln(diag.Printable("no objects in " + strings.Join(f.against, ", ") + ", so all are judged as new"))
 	}
-	return checker.NewRun(against, f.target.Namespace), nil
+	return check.NewAgainst(loaded.Bundles, f.target.Namespace), nil
 }
 
-// loadAside reads files that the check relies on but does not judge.
-func loadAside(cmd *cobra.Command, flag string, paths []string, options manifest.Options) (*manifest.Input, error) {
-	input, err := manifest.Load(cmd.Context(), paths, options)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
+// spellFromWorkTree names files from the top of the repository, where code hosts look for them.
+func spellFromWorkTree(findings []diag.Finding) {
+	top, found := config.WorkTree(".")
+	for i, finding := range findings {
+		if !found || finding.File == manifest.StdinName {
+			continue
+		}
+		if path, err := filepath.Rel(top, config.RealPath(finding.File)); err == nil && filepath.IsLocal(path) {
+			findings[i].File = path
+		}
 	}
-	if diag.HasErrors(input.Findings) {
-		return nil, errors.Join(report.Text(cmd.ErrOrStderr(), input.Findings), fmt.Errorf("cannot read the files of %s", flag))
-	}
-	return input, nil
 }
 
 // adjust silences warnings, then under --strict makes errors of the rest, but
 // not of the kinds that --allow-unknown-kinds has let through.
-func (f *checkFlags) adjust(findings []diag.Finding) []diag.Finding {
-	findings = f.input.settings.Filter(findings)
+func (f *checkFlags) adjust(root string, findings []diag.Finding) []diag.Finding {
+	settings := f.input.tree.None()
+	// A kustomization's settings hold for what it takes from its bases too.
+	if own, err := f.input.tree.Of(root); err == nil && root != "" {
+		settings = own
+	}
+	findings = settings.Filter(findings)
 	for i := range findings {
 		if f.strict && findings[i].Rule != check.RuleUnknownKind {
 			findings[i].Severity = diag.Error

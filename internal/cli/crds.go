@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"davit.dev/davit/internal/cluster"
@@ -55,14 +54,14 @@ func clusterCRDs(ctx context.Context, target cluster.Target) ([]*manifest.Object
 	if err != nil {
 		return nil, err
 	}
-	list, err := client.Dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).List(ctx, metav1.ListOptions{})
+	items, _, err := client.ListAll(ctx, cluster.Query{Resource: cluster.CRDs})
 	if err != nil {
 		return nil, fmt.Errorf("listing CustomResourceDefinitions: %w", err)
 	}
 	var crds []*manifest.Object
-	for _, item := range list.Items {
+	for _, item := range items {
 		crd := unstructured.Unstructured{Object: map[string]any{"spec": item.Object["spec"]}}
-		crd.SetGroupVersionKind(item.GroupVersionKind())
+		crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 		crd.SetName(item.GetName())
 		crd.SetLabels(item.GetLabels())
 		annotations := item.GetAnnotations()

@@ -1,12 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -21,19 +20,17 @@ type inputFlags struct {
 	kind        string
 	allowRemote bool
 
-	// settings is the .davit.yaml nearest to the first path, set by options and loadOne. It is never nil after them.
+	tree config.Tree
+	// settings are those of the first path that has any, or after loadOne those that all it read shares.
 	settings *config.File
 	// loaded holds the kustomization or the files that loadOne's objects came from.
 	loaded []string
 	// skipped is what loadOne passed over.
 	skipped []manifest.Skip
-
-	mutex       sync.Mutex
-	byDirectory map[string]*config.File
 }
 
 func addInputFlags(cmd *cobra.Command) *inputFlags {
-	f := &inputFlags{byDirectory: map[string]*config.File{}}
+	f := &inputFlags{}
 	cmd.Flags().StringVar(&f.kind, "kind", "", "read a bare value as the spec of this davit kind, such as MultiTierDeployment")
 	cmd.Flags().BoolVar(&f.allowRemote, "allow-remote", false, "let kustomizations fetch remote bases")
 	return f
@@ -44,41 +41,16 @@ func (f *inputFlags) options(cmd *cobra.Command, paths []string) (manifest.Optio
 	if len(paths) == 0 {
 		return manifest.Options{}, fmt.Errorf("give a file, a directory, or - for standard input; see '%s --help'", cmd.CommandPath())
 	}
-	var all []*config.File
 	for _, path := range paths {
-		settings, err := f.settingsOf(path)
+		settings, err := f.tree.Of(path)
 		if err != nil {
 			return manifest.Options{}, err
 		}
 		if f.settings == nil || f.settings.Path == "" {
 			f.settings = settings
 		}
-		if !slices.ContainsFunc(all, func(other *config.File) bool { return other.Path == settings.Path }) {
-			all = append(all, settings)
-		}
 	}
-	options := manifest.Options{Kind: f.kind, AllowRemote: f.allowRemote, Repository: true, Stdin: cmd.InOrStdin()}
-	options.Exclude = func(path string) bool {
-		return slices.ContainsFunc(all, func(settings *config.File) bool { return settings.Excludes(path) })
-	}
-	return options, nil
-}
-
-func (f *inputFlags) settingsOf(path string) (*config.File, error) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	// A hook names a thousand files in a few directories.
-	if ext := strings.ToLower(filepath.Ext(path)); ext == ".yaml" || ext == ".yml" || ext == ".json" {
-		path = filepath.Dir(path)
-	}
-	if settings, known := f.byDirectory[path]; known {
-		return settings, nil
-	}
-	settings, err := config.Find(path)
-	if err == nil {
-		f.byDirectory[path] = settings
-	}
-	return settings, err
+	return manifest.Options{Kind: f.kind, AllowRemote: f.allowRemote, Repository: true, Stdin: cmd.InOrStdin(), Settings: &f.tree}, nil
 }
 
 // loadOne reads the one bundle that paths hold, decrypted, and prints what is wrong with it.
@@ -109,17 +81,29 @@ func (f *inputFlags) loadOne(cmd *cobra.Command, paths []string) ([]*manifest.Ob
 	if len(objects) == 0 {
 		return nil, bad(errors.New("no objects in " + strings.Join(paths, ", ")))
 	}
-	for _, bundle := range input.Bundles {
-		if bundle.Root != "" {
-			f.loaded = append(f.loaded, bundle.Root)
-			continue
-		}
+	return objects, f.noteLoaded(input.Bundles)
+}
+
+// noteLoaded sets loaded and, where all of that shares them, takes settings from below the paths.
+func (f *inputFlags) noteLoaded(bundles []*manifest.Bundle) error {
+	for _, bundle := range bundles {
 		for _, object := range bundle.Objects {
-			f.loaded = append(f.loaded, object.Position.File)
+			f.loaded = append(f.loaded, cmp.Or(bundle.Root, object.Position.File))
 		}
 	}
 	f.loaded = slices.Compact(f.loaded)
-	return objects, nil
+	var all []*config.File
+	for _, path := range f.loaded {
+		settings, err := f.tree.Of(path)
+		if err != nil {
+			return err
+		}
+		all = append(all, settings)
+	}
+	if all = slices.Compact(all); len(all) == 1 {
+		f.settings = all[0]
+	}
+	return nil
 }
 
 // oneRoot refuses to mix environments, such as the dev and prod overlays of one base.
@@ -142,14 +126,12 @@ func (f *inputFlags) allowContext(context string) error {
 		if path == manifest.StdinName {
 			path = "."
 		}
-		settings, err := f.settingsOf(path)
+		settings, err := f.tree.Of(path)
 		if err != nil {
 			return err
 		}
-		for _, s := range []*config.File{settings, f.settings} {
-			if err := s.AllowContext(path, context); err != nil {
-				return err
-			}
+		if err := settings.AllowContext(path, context); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -169,4 +151,16 @@ func skippedNote(skipped []manifest.Skip) string {
 		examples = append(examples, fmt.Sprintf("and %d more", len(skipped)-shown))
 	}
 	return diag.Printable(fmt.Sprintf("skipped %d: %s", len(skipped), strings.Join(examples, ", ")))
+}
+
+// loadAside reads files that the check relies on but does not judge.
+func loadAside(cmd *cobra.Command, flag string, paths []string, options manifest.Options) (*manifest.Input, error) {
+	input, err := manifest.Load(cmd.Context(), paths, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	if diag.HasErrors(input.Findings) {
+		return nil, errors.Join(report.Text(cmd.ErrOrStderr(), input.Findings), fmt.Errorf("cannot read the files of %s", flag))
+	}
+	return input, nil
 }

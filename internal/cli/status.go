@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"davit.dev/davit/internal/config"
 	"davit.dev/davit/internal/deploy"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
@@ -18,6 +17,7 @@ import (
 	"davit.dev/davit/internal/rules"
 	"davit.dev/davit/internal/wait"
 )
+
 
 type statusFlags struct {
 	*deployFlags
@@ -101,7 +101,7 @@ func (s objectStatus) String() string { return diag.ObjectName(s.Kind, s.Namespa
 
 // ofFiles judges the objects that can be read, even if others cannot.
 func (f *statusFlags) ofFiles(cmd *cobra.Command, paths []string) ([]objectStatus, error) {
-	input := &inputFlags{byDirectory: map[string]*config.File{}}
+	input := &inputFlags{}
 	options, err := input.options(cmd, paths)
 	if err != nil {
 		return nil, err

@@ -1,9 +1,10 @@
-// Package lint finds what no single object can show, and only where the bundle makes it certain.
+// Package lint finds mistakes that the API server lets pass, and only where the input makes them certain.
 package lint
 
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"davit.dev/davit/internal/diag"
@@ -29,7 +30,6 @@ type facts struct {
 	namespaces  []namespace
 	backends    []backend
 	scalers     []scaler
-	findings    []diag.Finding
 
 	// apps holds the directories with pods of their own. It is nil where the bundle is known to be one app.
 	apps map[string]bool
@@ -73,12 +73,12 @@ func (c *Collector) Add(root string, objects []*manifest.Object) {
 	all.namespaces = append(all.namespaces, found.namespaces...)
 	all.backends = append(all.backends, found.backends...)
 	all.scalers = append(all.scalers, found.scalers...)
-	all.findings = append(all.findings, found.findings...)
 }
 
 func (f *facts) add(o *manifest.Object, namespace string) {
 	id := identify(o, namespace)
-	if id.name != "" {
+	// A Helm hook comes and goes, so it may share its name.
+	if id.name != "" && mapAt(o.Content, "metadata", "annotations")["helm.sh/hook"] == nil {
 		f.definitions = append(f.definitions, definition{id.hash(), o.Ref()})
 	}
 	about := func() *subject {
@@ -91,8 +91,6 @@ func (f *facts) add(o *manifest.Object, namespace string) {
 		f.addStore(o, about())
 	case groupKind{"", "Namespace"}:
 		f.addNamespace(o)
-	case groupKind{"", "PersistentVolumeClaim"}, groupKind{"", "ResourceQuota"}, groupKind{"", "LimitRange"}:
-		f.checkLimits(o)
 	case groupKind{"networking.k8s.io", "Ingress"}:
 		f.addIngress(o, about())
 	case groupKind{"autoscaling", "HorizontalPodAutoscaler"}:
@@ -104,25 +102,21 @@ func (f *facts) add(o *manifest.Object, namespace string) {
 	}
 }
 
-// Findings returns the warnings about all that was added, repeated objects among them.
-func (c *Collector) Findings() []diag.Finding {
+// Findings returns the warnings about a bundle, repeated objects among them.
+func (c *Collector) Findings(root string) []diag.Finding {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	var findings []diag.Finding
-	for root, f := range c.bundles {
-		if root == "" && !c.together {
-			f.apps = map[string]bool{}
-			for _, p := range f.pods {
-				f.apps[p.directory()] = true
-			}
-		}
-		for _, found := range [][]diag.Finding{
-			f.findings, f.repeats(c.namespace), f.targetPorts(), f.missingKeys(), f.ingressPorts(), f.scaleTargets(), f.podSecurity(),
-		} {
-			findings = append(findings, found...)
+	f := c.bundles[root]
+	if f == nil {
+		return nil
+	}
+	if root == "" && !c.together {
+		f.apps = map[string]bool{}
+		for _, p := range f.pods {
+			f.apps[p.directory()] = true
 		}
 	}
-	return diag.Sort(findings)
+	return diag.Sort(slices.Concat(f.repeats(c.namespace), f.targetPorts(), f.missingKeys(), f.ingressPorts(), f.scaleTargets(), f.podSecurity()))
 }
 
 // Check returns the warnings about objects that are applied together.
@@ -130,7 +124,7 @@ func Check(objects []*manifest.Object, namespace string) []diag.Finding {
 	c := NewCollector(namespace)
 	c.together = true
 	c.Add("", objects)
-	return c.Findings()
+	return c.Findings("")
 }
 
 func (s *subject) directory() string {

@@ -41,14 +41,18 @@ func labelled(labels string) string {
 func collect(t *testing.T, files ...string) []diag.Finding {
 	t.Helper()
 	c := NewCollector("default")
+	var units []diag.Finding
 	for i := 0; i < len(files); i += 2 {
 		objects, findings := manifest.Parse(files[i], []byte(files[i+1]))
 		if findings != nil {
 			t.Fatal(findings)
 		}
 		c.Add("", objects)
+		for _, object := range objects {
+			units = append(units, Units(object)...)
+		}
 	}
-	return c.Findings()
+	return append(c.Findings(""), units...)
 }
 
 func TestRules(t *testing.T) {
@@ -99,6 +103,7 @@ func TestRules(t *testing.T) {
 		"quota":             {object("v1", "ResourceQuota", "name: a", "spec: {hard: {limits.cpu: 1k, requests.storage: 5m}}"), "memory-unit spec.hard[requests.storage]"},
 
 		"exact repeat":     {settings + strings.Replace(settings, "name: settings", "name: settings, namespace: default", 1), ""},
+		"hook of one name": {settings + object("v1", "ConfigMap", "name: settings, annotations: {helm.sh/hook: pre-install}", ""), ""},
 		"differing repeat": {settings + strings.Replace(settings, "red", "blue", 1), "duplicate-object metadata.name"},
 	} {
 		var got []string

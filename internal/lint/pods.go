@@ -2,6 +2,7 @@ package lint
 
 import (
 	"cmp"
+	"fmt"
 
 	"davit.dev/davit/internal/manifest"
 )
@@ -56,11 +57,18 @@ func (f *facts) addPods(o *manifest.Object, about *subject, template fields, pre
 				}
 			}
 			p.addEnvKeys(container, at)
-			f.checkResources(o, mapAt(container, "resources"), at.String)
 		}
 	}
 	p.addVolumeKeys(spec, prefix)
-	f.checkResources(o, mapAt(spec, "resources"), func() string { return prefix + "spec" })
-	f.checkClaimTemplates(o)
 	f.pods = append(f.pods, p)
+}
+
+// containerPlace names a container's field. It is spelt out only for a finding.
+type containerPlace struct {
+	prefix, list string
+	index        int
+}
+
+func (c containerPlace) String() string {
+	return fmt.Sprintf("%sspec.%s[%d]", c.prefix, c.list, c.index)
 }

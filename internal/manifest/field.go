@@ -5,31 +5,30 @@ import (
 	"strings"
 )
 
-// fieldPath resolves a field, in any of the server's spellings, against
-// content: a.b[0].c, labels[app.kubernetes.io/name], labels.app.kubernetes.io/name
-// and .ports[name="http"]. It goes as far as the field exists, and reports whether that is all the way.
-func fieldPath(content any, field string) (path []any, exact bool) {
-	for field = strings.TrimPrefix(field, "."); field != ""; {
-		var step any
-		switch value := content.(type) {
+// Resolve follows a field in any of the server's spellings: a.b[0].c, labels[app.kubernetes.io/name],
+// labels.app.kubernetes.io/name and .ports[name="http"]. It returns the keys (string) and
+// indexes (int) of the part that exists, the value there, and the rest of the field.
+func (o *Object) Resolve(field string) (path []any, value any, rest string) {
+	value, rest = o.Content, strings.TrimPrefix(field, ".")
+	for rest != "" {
+		switch parent := value.(type) {
 		case map[string]any:
-			key, rest, found := longestKey(value, field)
+			key, after, found := longestKey(parent, rest)
 			if !found {
-				return path, false
+				return path, value, rest
 			}
-			step, content, field = key, value[key], rest
+			path, value, rest = append(path, key), parent[key], after
 		case []any:
-			index, rest, found := listIndex(value, field)
+			index, after, found := listIndex(parent, rest)
 			if !found {
-				return path, false
+				return path, value, rest
 			}
-			step, content, field = index, value[index], rest
+			path, value, rest = append(path, index), parent[index], after
 		default:
-			return path, false
+			return path, value, rest
 		}
-		path = append(path, step)
 	}
-	return path, true
+	return path, value, ""
 }
 
 // longestKey finds the key that field starts with. Keys may hold dots and brackets themselves.
@@ -48,6 +47,13 @@ func longestKey(entries map[string]any, field string) (key, rest string, found b
 			}
 		}
 		if found {
+			return key, strings.TrimPrefix(field[end:], "."), true
+		}
+	}
+	// Some of the server's paths differ from the field in case, as in "iscsi.IQN".
+	end := strings.IndexAny(field+".", ".[")
+	for key := range entries {
+		if !bracketed && strings.EqualFold(key, field[:end]) {
 			return key, strings.TrimPrefix(field[end:], "."), true
 		}
 	}
@@ -124,4 +130,12 @@ func valueAt(value any, path []any) (any, int) {
 		}
 	}
 	return value, len(path)
+}
+
+func isCollection(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return true
+	}
+	return false
 }

@@ -3,8 +3,7 @@ package manifest
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -47,9 +46,10 @@ func (k *kustomization) build(ctx context.Context, options Options) (Batch, erro
 	}
 	built, err := b.run(k.real)
 	if err != nil {
-		message := secret.NewRedactor(b.secrets...).Redact(err.Error())
-		message = strings.ReplaceAll(message, realPath(".")+string(filepath.Separator), "")
-		return Batch{Findings: append(b.findings, b.sources.buildFault(message))}, nil
+		return Batch{Findings: append(b.findings, b.buildFault(ctx, err))}, nil
+	}
+	if slices.ContainsFunc(b.sources.settings, (*kustomization).copiesValues) {
+		b.sources.copied = secret.NewRedactor(b.secrets...)
 	}
 	batch := Batch{Findings: b.findings}
 	for _, content := range built {

@@ -2,42 +2,58 @@ package manifest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
+	"davit.dev/davit/internal/config"
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/secret"
 )
 
-// buildFault places kustomize's error at the setting, the patch or the file that it names, if it names one.
-func (s *sources) buildFault(message string) diag.Finding {
+// buildFault places kustomize's error at the setting or the patch that causes it.
+func (b *builder) buildFault(ctx context.Context, err error) diag.Finding {
+	cause := kustomizeCause(err)
+	fault, found := b.sources.knownFault(cause)
+	if !found {
+		fault = fileError(b.sources.root.file, "kustomize", cause, "")
+		if at, found := b.failingSetting(ctx, cause); found {
+			fault = at.layer.source.finding(at.path, "kustomize", cause)
+		}
+	}
+	redactor := secret.NewRedactor(b.secrets...)
+	fault.Excerpt = redactor.Redact(fault.Excerpt)
+	fault.Message = strings.ReplaceAll(redactor.Redact(fault.Message), config.RealPath(".")+string(filepath.Separator), "")
+	return fault
+}
+
+// kustomizeNoise matches what kustomize wraps a cause in: the layers on the way to it,
+// its second try of a file as a directory, and addresses in memory.
+var kustomizeNoise = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^.*recursed accumulation of (?:path|component) '[^']*': (?:accumulating resources: )?(?:accumulation err=')?|` +
+		`^accumulating resources: (?:accumulation err=')?|': must build at directory: .*| &\{0x[0-9a-f]+ [^}]*\}`)
+})
+
+func kustomizeCause(err error) string { return kustomizeNoise().ReplaceAllString(err.Error(), "") }
+
+// knownFault has better words for the commonest errors.
+func (s *sources) knownFault(message string) (diag.Finding, bool) {
 	for _, layer := range s.settings {
 		if layer.content["helmCharts"] != nil && strings.Contains(message, "--enable-helm") {
 			fault := layer.source.finding([]any{"helmCharts"}, "kustomize", "davit does not run Helm")
 			fault.Fix = "kustomize build --enable-helm DIR | davit check -"
-			return fault
+			return fault, true
 		}
 		for key := range layer.content {
 			if strings.Contains(message, fmt.Sprintf("unknown field %q", key)) {
-				return layer.source.finding([]any{key}, "kustomize", fmt.Sprintf("a kustomization has no field %q", key))
+				return layer.source.finding([]any{key}, "kustomize", fmt.Sprintf("a kustomization has no field %q", key)), true
 			}
 		}
 	}
-	if fault, found := s.unmatchedPatch(message); found {
-		return fault
-	}
-	fault := fileError(s.root.file, "kustomize", message, "")
-	fault.Line, fault.Column = 1, 1
-	// The message names each file on the way to the fault, and the layers run in that order too.
-	for _, layer := range s.settings {
-		for _, key := range referenceKeys {
-			eachString(layer.content, nil, strings.Split(key.path, "."), func(path []any, name string) {
-				if strings.Contains(message, "resources from '"+name+"'") {
-					fault = layer.source.finding(path, "kustomize", message)
-				}
-			})
-		}
-	}
-	return fault
+	return s.unmatchedPatch(message)
 }
 
 func (s *sources) unmatchedPatch(message string) (diag.Finding, bool) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ func (b *builder) readLayer(ctx context.Context, k *kustomization) error {
 	if k.source == nil {
 		return nil
 	}
-	b.texts[filepath.Join(k.real, filepath.Base(k.file))] = k.source.Text
+	b.texts[k.realFile()] = k.source.Text
 	b.noteSecrets(secret.Values(k.content)...)
 	b.sources.addSettings(k)
 	for _, key := range [][]string{{"patches", "patch"}, {"patchesJson6902", "patch"}, {"patchesStrategicMerge"}, {"generators"}, {"transformers"}} {
@@ -70,21 +69,6 @@ func (b *builder) readSecret(ctx context.Context, in input) error {
 	b.texts[in.real] = text
 	b.noteSecrets(text)
 	return nil
-}
-
-// sopsFormat tells how a file was encrypted, from how SOPS wrote it.
-func sopsFormat(path, text string) string {
-	switch {
-	case strings.Contains(text, "\nsops_mac="):
-		return "dotenv"
-	case strings.Contains(text, "\n[sops]"):
-		return "ini"
-	case strings.Contains(text, "\nsops:"):
-		return "yaml"
-	case extension(path) == ".json":
-		return "json"
-	}
-	return "binary"
 }
 
 func (b *builder) readManifest(ctx context.Context, in input) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"davit.dev/davit/internal/config"
 	"davit.dev/davit/internal/diag"
 )
 
@@ -25,7 +26,9 @@ type Options struct {
 	Changed bool
 	// Stdin is read for the path "-". It is os.Stdin if nil.
 	Stdin io.Reader
-	// Exclude reports whether a file or directory is left out.
+	// Settings, if set, leaves out what the .davit.yaml files exclude.
+	Settings *config.Tree
+	// Exclude, if set, leaves out more.
 	Exclude func(path string) bool
 }
 

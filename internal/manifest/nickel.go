@@ -42,6 +42,7 @@ func nickelFailure(stderr string) failure {
 		f.field, f.message = named[1], strings.Replace(first, " by the value of `"+named[1]+"`", "", 1)
 	}
 	f.incomplete = strings.HasPrefix(first, "missing definition for") || strings.HasPrefix(first, "non serializable term")
+	f.namesUnknown = strings.HasPrefix(first, "unbound identifier") || strings.HasPrefix(first, "missing field")
 	if !regexp.MustCompile("^(contract broken|missing (definition|field)|unbound identifier|import of)").MatchString(first) {
 		f.message = hideQuoted(first)
 	}

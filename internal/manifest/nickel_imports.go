@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"davit.dev/davit/internal/config"
 	"davit.dev/davit/internal/diag"
 )
 
@@ -30,7 +31,7 @@ func confineNickel(path string) *failure {
 				if _, err := os.Stat(target); err != nil {
 					continue
 				}
-				plainCode := found.format == "" && filepath.Ext(target) == ".ncl" && filepath.Ext(realPath(target)) == ".ncl"
+				plainCode := found.format == "" && filepath.Ext(target) == ".ncl" && filepath.Ext(config.RealPath(target)) == ".ncl"
 				if !plainCode && !slices.ContainsFunc(roots, func(root string) bool { return inProject(root, target) }) {
 					return &failure{message: "this imports data from outside the project", fix: "copy the file in, or add its directory to NICKEL_IMPORT_PATH", places: []diag.Position{found.at}}
 				}
@@ -79,10 +80,8 @@ func nickelImports(path string) (found []nickelImport) {
 
 // projectRoot is a file's repository; failing that, the working directory if it holds the file, or else the file's own.
 func projectRoot(path string) string {
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
+	if top, found := config.WorkTree(filepath.Dir(path)); found {
+		return top
 	}
 	if inProject(".", path) {
 		return "."
@@ -92,6 +91,6 @@ func projectRoot(path string) string {
 
 // inProject leaves out Git's own files, where CI systems keep tokens.
 func inProject(root, path string) bool {
-	relative, err := filepath.Rel(realPath(root), realPath(path))
+	relative, err := filepath.Rel(config.RealPath(root), config.RealPath(path))
 	return err == nil && filepath.IsLocal(relative) && !slices.Contains(strings.Split(filepath.ToSlash(relative), "/"), ".git")
 }

@@ -2,8 +2,6 @@ package manifest
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -38,18 +36,6 @@ type fileText struct {
 	suspect func() bool
 	// passedOver is set once a document has been left out.
 	passedOver atomic.Bool
-}
-
-// hasTypeKey looks for a top-level apiVersion or kind, in any case.
-func hasTypeKey(text string) bool {
-	for line := range strings.Lines(text) {
-		key, _, _ := strings.Cut(line, ":")
-		if key = strings.TrimRight(key, " "); strings.EqualFold(key, "apiVersion") || strings.EqualFold(key, "kind") ||
-			key == `{"apiVersion"` || key == `{"kind"` {
-			return true
-		}
-	}
-	return false
 }
 
 func newFileText(file File, text string) *fileText {
@@ -109,7 +95,8 @@ func (f *fileText) accept(src *source, value any, batch *Batch) {
 	case f.takesBare() && content != nil && !isTyped(content):
 		src.bare = true
 		batch.Objects = append(batch.Objects, src.object(wrap(content, f.File), nil))
-	case !f.alone && configuresTool(content), !isTyped(content) && !isObjectList(value) && !f.meant() && !isMiscased(content):
+	case !f.alone && (configuresTool(content) || holdsChartValues(f.Path, content)),
+		!isTyped(content) && !isObjectList(value) && !f.meant() && !isMiscased(content):
 		f.passedOver.Store(true)
 	default:
 		src.collect(value, nil, batch)
@@ -117,49 +104,28 @@ func (f *fileText) accept(src *source, value any, batch *Batch) {
 }
 
 func (f *fileText) unreadable(src *source, problems []document.Problem) []diag.Finding {
-	lines := strings.Split(src.Text, "\n")
+	lines := sync.OnceValue(func() []string { return strings.Split(src.Text, "\n") })
 	findings := make([]diag.Finding, len(problems))
 	for i, p := range problems {
 		findings[i] = diag.Finding{
 			Severity: diag.Error, Position: diag.Position{File: f.Path, Line: p.Line, Column: p.Column},
 			Rule: p.Rule, Message: p.Message, Fix: p.Fix,
 		}
-		line := src.line(lines[min(p.Line-src.Line, len(lines)-1)], p.Line)
+		if p.Rule == "limit" {
+			continue
+		}
+		line := src.line(lines()[min(p.Line-src.Line, len(lines())-1)], p.Line)
 		key, _, _ := strings.Cut(line, ":")
 		switch {
-		case p.Rule == "limit":
 		case !f.suspect():
 			findings[i].Excerpt = line
-		case p.Rule == "duplicate-key" && len(key)-len(strings.TrimLeft(key, " -")) == p.Column-1 && key != line:
-			findings[i].Excerpt = key + ": " + secret.Hidden
 		case p.Quotes != "":
 			findings[i].Message = secret.NewRedactor(p.Quotes).Redact(p.Message)
+		case p.Rule == "duplicate-key" && len(key)-len(strings.TrimLeft(key, " -")) == p.Column-1 && key != line:
+			findings[i].Excerpt = key + ": " + secret.Hidden
 		}
 	}
 	return findings
-}
-
-func isTyped(content map[string]any) bool {
-	_, hasVersion := content["apiVersion"]
-	_, hasKind := content["kind"]
-	return hasVersion || hasKind
-}
-
-// isMiscased spots `ApiVersion` and `Kind`, as other languages' JSON writers spell them.
-func isMiscased(content map[string]any) bool {
-	keys := slices.Collect(maps.Keys(content))
-	has := func(name string) bool {
-		return slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, name) })
-	}
-	return has("apiVersion") && has("kind")
-}
-
-func isObjectList(value any) bool {
-	items, _ := value.([]any)
-	return slices.ContainsFunc(items, func(item any) bool {
-		content, _ := item.(map[string]any)
-		return content["apiVersion"] != nil && content["kind"] != nil
-	})
 }
 
 // collect adds the object at path to batch or, if it is a list, its items.
@@ -177,53 +143,4 @@ func (s *source) collect(value any, path []any, batch *Batch) {
 			batch.Objects = append(batch.Objects, object)
 		}
 	})
-}
-
-// identityFaults says why something cannot be sent to a server at all.
-func identityFaults(o *Object) []diag.Finding {
-	if o.Kind() == "List" && o.APIVersion() == "v1" {
-		return listFaults(o)
-	}
-	if o.APIVersion() != "" && o.Kind() != "" {
-		return nil
-	}
-	var faults []diag.Finding
-	for _, name := range []string{"apiVersion", "kind"} {
-		if stringAt(o.Content, name) != "" {
-			continue
-		}
-		fault := o.Finding(diag.Error, name, "missing-type", name+" is missing")
-		if value := o.Content[name]; value != nil && value != "" {
-			fault.Message = name + " must be a string"
-		}
-		for _, key := range slices.Sorted(maps.Keys(o.Content)) {
-			if key != name && strings.EqualFold(strings.Trim(key, "\u00a0\u200b"), name) {
-				fault = o.Finding(diag.Error, key, "missing-type", name+" is missing")
-				fault.Fix = fmt.Sprintf("did you mean `%s`?", name)
-			}
-		}
-		faults = append(faults, fault)
-	}
-	if !isTyped(o.Content) && faults[0].Fix == "" && faults[1].Fix == "" {
-		return []diag.Finding{o.Finding(diag.Error, "", "not-a-manifest", "this is not a Kubernetes object: it has no apiVersion and no kind")}
-	}
-	return faults
-}
-
-// configuresTool spots documents that look like objects and are settings of a program, which no server takes.
-func configuresTool(content map[string]any) bool {
-	apiVersion, kind := stringAt(content, "apiVersion"), stringAt(content, "kind")
-	switch group, _, _ := strings.Cut(apiVersion, "/"); group {
-	case "v1":
-		// A kubeconfig has no metadata, and a misspelt ConfigMap has.
-		return kind == "Config" && content["metadata"] == nil
-	case "":
-		// Drone and Woodpecker.
-		return kind == "pipeline" || kind == "signature"
-	case "skaffold", "kind.x-k8s.io", "k3d.io", "eksctl.io", "kpt.dev", "backstage.io", "scaffolder.backstage.io",
-		"kubeadm.k8s.io", "kubelet.config.k8s.io", "kubeproxy.config.k8s.io", "kubescheduler.config.k8s.io",
-		"apiserver.config.k8s.io", "audit.k8s.io", "kustomize.config.k8s.io", "builtin":
-		return true
-	}
-	return false
 }

@@ -107,15 +107,13 @@ func (f *failure) explainPkl(computedThrow bool) {
 		if wanted, got, found := strings.Cut(f.message, ", but got "); found && !strings.HasPrefix(got, "type `") && got != "`null`" {
 			f.message = wanted + ", but got another value"
 		}
-	case starts("Type constraint"), starts("Cannot find property"), starts("Cannot find module"), starts("Cannot find method"),
+	case starts("Cannot find property"):
+		// One that is assigned is named with the type that lacks it.
+		f.namesUnknown = !strings.Contains(f.message, "` in ")
+	case starts("Type constraint"), starts("Cannot find module"), starts("Cannot find method"),
 		starts("Cannot find type"), starts("Cannot assign"), starts("Missing"), starts("Operator"), starts("Cannot render value of type"):
 		// These quote only names, types and delimiters.
 	default:
 		f.message = hideQuoted(f.message)
 	}
-}
-
-// hideQuoted drops what a message quotes, which may be a value.
-func hideQuoted(message string) string {
-	return regexp.MustCompile("`.*`|\".*\"|[`\"].*").ReplaceAllLiteralString(message, "...")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"davit.dev/davit/internal/config"
 	"davit.dev/davit/internal/diag"
 )
 
@@ -38,7 +39,7 @@ func newProgramSet(units []unit) *programSet {
 					targets, _ = filepath.Glob(target)
 				}
 				for _, target := range targets {
-					if target = realPath(target); target != realPath(u.path) {
+					if target = config.RealPath(target); target != config.RealPath(u.path) {
 						importers[target] = append(importers[target], u.path)
 					}
 				}
@@ -49,7 +50,7 @@ func newProgramSet(units []unit) *programSet {
 }
 
 func (s *programSet) evaluate(ctx context.Context, path string) (evaluation, error) {
-	once, _ := s.evaluations.LoadOrStore(realPath(path), sync.OnceValues(func() (evaluation, error) { return evaluate(ctx, path) }))
+	once, _ := s.evaluations.LoadOrStore(config.RealPath(path), sync.OnceValues(func() (evaluation, error) { return evaluate(ctx, path) }))
 	return once.(func() (evaluation, error))()
 }
 
@@ -74,7 +75,7 @@ func (s *programSet) takenOver(ctx context.Context, file File) ([]*Object, error
 func (s *programSet) users(path string) []string {
 	users := []string{path}
 	for i := 0; i < len(users); i++ {
-		for _, importer := range s.importers()[realPath(users[i])] {
+		for _, importer := range s.importers()[config.RealPath(users[i])] {
 			if !slices.Contains(users, importer) {
 				users = append(users, importer)
 			}
@@ -83,13 +84,13 @@ func (s *programSet) users(path string) []string {
 	return users[1:]
 }
 
-func (e evaluation) objects(file File) (objects []*Object, findings []diag.Finding) {
+func (e evaluation) objects(file File) ([]*Object, []diag.Finding) {
 	if e.failure != nil {
 		return nil, []diag.Finding{e.failure.finding(file.Path)}
 	}
+	var batch Batch
 	for _, value := range e.values {
-		given, faults := FromValue(file, value)
-		objects, findings = append(objects, given...), append(findings, faults...)
+		file.collect(value, "", &batch)
 	}
-	return objects, findings
+	return batch.Objects, batch.Findings
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"davit.dev/davit/internal/config"
 )
 
 // above returns the kustomizations in and above a directory, nearest first.
@@ -47,12 +49,10 @@ func (g *graph) users(k *kustomization, excludes func(string) bool) []*kustomiza
 // repositoryOf returns the git work tree that holds dir. Outside one, it is the
 // working directory if that is above dir, and otherwise dir's parent.
 func repositoryOf(dir string) string {
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if exists(top, ".git") {
-			return top
-		}
+	if top, found := config.WorkTree(dir); found {
+		return top
 	}
-	if working := realPath("."); strings.HasPrefix(dir, working+string(filepath.Separator)) {
+	if working := config.RealPath("."); strings.HasPrefix(dir, working+string(filepath.Separator)) {
 		return working
 	}
 	if parent := filepath.Dir(dir); parent != filepath.Dir(parent) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"davit.dev/davit/internal/config"
 	"davit.dev/davit/internal/diag"
 )
 
@@ -52,8 +53,16 @@ func search(paths []string, options Options) (*finder, error) {
 
 func (f *finder) skip(path, reason string) { f.skipped = append(f.skipped, Skip{path, reason}) }
 
-func (f *finder) excludes(path string) bool {
-	return f.options.Exclude != nil && f.options.Exclude(path)
+// excludes reports whether a path is left out, by the settings of where: itself or its directory.
+func (f *finder) excludes(where, path string) (bool, error) {
+	if f.options.Exclude != nil && f.options.Exclude(path) {
+		return true, nil
+	}
+	if f.options.Settings == nil {
+		return false, nil
+	}
+	settings, err := f.options.Settings.Of(where)
+	return err == nil && settings.Excludes(path), err
 }
 
 func (f *finder) firstVisit(key string) bool {
@@ -70,12 +79,15 @@ func (f *finder) add(path string, alone bool) error {
 		return nil
 	}
 	info, err := os.Stat(path)
-	switch {
-	case err != nil && strings.Contains(path, "://"):
+	if err != nil && strings.Contains(path, "://") {
 		return fmt.Errorf("%s: davit reads no URLs; pipe it in with `curl -fsSL URL | davit ... -`", path)
-	case err != nil:
+	} else if err != nil {
 		return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
-	case f.excludes(path):
+	}
+	switch isExcluded, err := f.excludes(path, path); {
+	case err != nil:
+		return err
+	case isExcluded:
 		f.skip(path, excluded)
 	case info.IsDir() && isChart(path) && f.graph.at(path) == nil:
 		return fmt.Errorf("%s is a Helm chart; %s", path, helmAdvice(path))
@@ -84,7 +96,7 @@ func (f *finder) add(path string, alone bool) error {
 	case info.IsDir() && templatesOf(path) != "":
 		return f.skipTree(filepath.Clean(path), inChart)
 	case info.IsDir():
-		return f.walk(filepath.Clean(path), realPath(path), true)
+		return f.walk(filepath.Clean(path), config.RealPath(path), true)
 	case slices.Contains(kustomizationNames, filepath.Base(path)) && f.graph.at(filepath.Dir(path)) != nil:
 		f.addChanged(f.graph.at(filepath.Dir(path)))
 	default:
@@ -94,7 +106,7 @@ func (f *finder) add(path string, alone bool) error {
 		} else if chart != "" {
 			f.skip(path, inChart)
 		} else {
-			f.addFile(path, filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)), true)
+			f.addFile(path, filepath.Join(config.RealPath(filepath.Dir(path)), filepath.Base(path)), true)
 		}
 	}
 	return nil
@@ -127,31 +139,41 @@ func (f *finder) walk(dir, real string, named bool) error {
 		return nil
 	}
 	for _, entry := range entries {
-		path, realEntry, mode := filepath.Join(dir, entry.Name()), filepath.Join(real, entry.Name()), entry.Type()
-		if mode&fs.ModeSymlink != 0 {
-			info, err := os.Stat(path)
-			if err != nil {
-				if isReadable(path) && !isClutter(entry.Name()) {
-					f.findings = append(f.findings, fileError(path, "unreadable", "this link leads nowhere", ""))
-				}
-				continue
-			}
-			realEntry, mode = realPath(path), info.Mode()
+		if isClutter(entry.Name()) || own != nil && slices.Contains(kustomizationNames, entry.Name()) {
+			continue
 		}
-		switch {
-		case isClutter(entry.Name()), !mode.IsDir() && (!mode.IsRegular() || !isReadable(path)):
-		case own != nil && slices.Contains(kustomizationNames, entry.Name()):
-		case f.excludes(path):
-			f.skip(path, excluded)
-		case !mode.IsDir():
-			f.addFile(path, realEntry, false)
-		case strings.HasPrefix(real, realEntry+string(filepath.Separator)):
-			// A link to a directory above would widen the search.
-		default:
-			if err := f.walk(path, realEntry, false); err != nil {
-				return err
-			}
+		if err := f.addEntry(dir, real, entry); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// addEntry adds what a search found in a directory, whose path without links is realDir.
+func (f *finder) addEntry(dir, realDir string, entry fs.DirEntry) error {
+	path, real, mode := filepath.Join(dir, entry.Name()), filepath.Join(realDir, entry.Name()), entry.Type()
+	if mode&fs.ModeSymlink != 0 {
+		if info, err := os.Stat(path); err == nil {
+			real, mode = config.RealPath(path), info.Mode()
+		}
+	}
+	leadsNowhere := mode&fs.ModeSymlink != 0
+	if !mode.IsDir() && (!isReadable(path) || !mode.IsRegular() && !leadsNowhere) {
+		return nil
+	}
+	switch isExcluded, err := f.excludes(dir, path); {
+	case err != nil:
+		return err
+	case isExcluded:
+		f.skip(path, excluded)
+	case leadsNowhere:
+		f.findings = append(f.findings, fileError(path, "unreadable", "this link leads nowhere", ""))
+	case !mode.IsDir():
+		f.addFile(path, real, false)
+	case strings.HasPrefix(realDir, real+string(filepath.Separator)):
+		// A link to a directory above would widen the search.
+	default:
+		return f.walk(path, real, false)
 	}
 	return nil
 }
@@ -159,7 +181,7 @@ func (f *finder) walk(dir, real string, named bool) error {
 // isClutter spots what programs keep in a tree for themselves.
 func isClutter(name string) bool {
 	switch name {
-	case ".git", ".hg", ".terraform", ".venv", "node_modules", ".davit.yaml":
+	case ".git", ".hg", ".terraform", ".venv", "node_modules", config.Name:
 		return true
 	}
 	// Kubernetes' own volume copies, macOS's resource forks and Emacs's locks.
@@ -173,83 +195,4 @@ func (f *finder) skipTree(dir, reason string) error {
 		}
 		return err
 	})
-}
-
-// addFile adds a file to be read alone, unless a kustomization has a claim on it.
-func (f *finder) addFile(path, real string, named bool) {
-	above := f.graph.above(filepath.Dir(real))
-	for _, k := range above {
-		use, used := k.uses[real]
-		switch {
-		case !used:
-			continue
-		case !named && f.seen[k.real]:
-			// The search came through the kustomization, which is built in its own right.
-		case f.options.Repository:
-			f.addChanged(k)
-		case use == usedAsResource:
-			continue
-		case named:
-			f.findings = append(f.findings, fileError(path, "kustomize", "this is an input of "+k.file+", not a whole object", "name the directory "+k.dir))
-		default:
-			f.skip(path, "an input of "+k.file)
-		}
-		return
-	}
-	if !named && slices.ContainsFunc(above, func(k *kustomization) bool { return f.seen[k.real] }) {
-		f.skip(path, unlisted)
-	} else if f.firstVisit(real) {
-		f.units = append(f.units, unit{path: path, named: named})
-	}
-}
-
-func (f *finder) addBuild(k *kustomization) {
-	if f.firstVisit("build " + k.real) {
-		f.units = append(f.units, unit{path: k.dir, build: k})
-	}
-}
-
-// addChanged adds a kustomization and, in a repository, all that are built on it.
-func (f *finder) addChanged(k *kustomization) {
-	if f.addBuild(k); f.options.Repository && f.firstVisit("users "+k.real) {
-		for _, user := range f.graph.users(k, f.excludes) {
-			f.addBuild(user)
-		}
-	}
-}
-
-// keepRoots drops the kustomizations that others build on, and Components.
-func (f *finder) keepRoots() {
-	inner := map[*kustomization]bool{}
-	for _, u := range f.units {
-		if u.build == nil || u.build.component {
-			continue
-		}
-		for _, k := range u.build.reach()[1:] {
-			// The members of a cycle stay, for kustomize to report.
-			inner[k] = inner[k] || !slices.Contains(k.reach(), u.build)
-		}
-	}
-	f.units = slices.DeleteFunc(f.units, func(u unit) bool {
-		if u.build != nil && u.build.component && !inner[u.build] {
-			f.skip(u.path, unused)
-			return true
-		}
-		return inner[u.build]
-	})
-}
-
-func realPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return path
-}
-
-func exists(path ...string) bool {
-	_, err := os.Stat(filepath.Join(path...))
-	return err == nil
 }

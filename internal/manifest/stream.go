@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"iter"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"davit.dev/davit/internal/config"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/document"
 )
@@ -31,6 +28,8 @@ const partBytes = 64 << 10
 type Batch struct {
 	// Root names the bundle, as Bundle.Root does.
 	Root string
+	// Path is the file, or the kustomization's directory. It is "" for what the search itself found wrong.
+	Path string
 	// Order sorts batches into the order of the input.
 	Order    int64
 	Objects  []*Object
@@ -64,41 +63,6 @@ func Stream(ctx context.Context, paths []string, options Options, visit func(Bat
 	return s.skipped, err
 }
 
-// inParallel runs work on long-lived goroutines, whose stacks need to grow only once.
-func inParallel[T any](ctx context.Context, jobs iter.Seq2[int, T], work func(context.Context, int, T) error) error {
-	type job struct {
-		index int
-		value T
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	queue := make(chan job, 64)
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() error {
-			for j := range queue {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				if err := work(ctx, j.index, j.value); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	group.Go(func() error {
-		defer close(queue)
-		for index, value := range jobs {
-			select {
-			case queue <- job{index, value}:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-		return nil
-	})
-	return group.Wait()
-}
-
 type stream struct {
 	options    Options
 	apiVersion string
@@ -122,20 +86,20 @@ func (s *stream) read(ctx context.Context, order int64, u unit) error {
 		if err != nil {
 			return err
 		}
-		batch.Root, batch.Order = u.path, order
+		batch.Root, batch.Path, batch.Order = u.path, u.path, order
 		return s.visit(batch)
 	}
 	file := File{Path: u.path, Named: u.named, Kind: s.options.Kind, APIVersion: s.apiVersion, programs: s.programs}
 	file.alone = u.named && s.alone || u.path == "-"
-	if reader := readers[extension(u.path)]; reader != nil {
-		objects, findings, err := reader(ctx, file)
-		if errors.Is(err, ErrNotManifest) {
+	if IsProgram(u.path) {
+		objects, findings, err := readProgram(ctx, file)
+		if errors.Is(err, errNotManifest) {
 			s.skip(u.path, notManifest)
 			return nil
 		} else if err != nil {
 			return err
 		}
-		return s.visit(Batch{Order: order, Objects: objects, Findings: findings})
+		return s.visit(Batch{Path: u.path, Order: order, Objects: objects, Findings: findings})
 	}
 	var data []byte
 	var err error
@@ -146,7 +110,8 @@ func (s *stream) read(ctx context.Context, order int64, u unit) error {
 		data, err = readFile(u.path)
 	}
 	if errors.Is(err, errTooLarge) {
-		return s.visit(Batch{Order: order, Findings: []diag.Finding{fileError(file.Path, "limit", err.Error(), "split it, or exclude it in .davit.yaml")}})
+		fault := fileError(file.Path, "limit", err.Error(), "split it, or exclude it in "+config.Name)
+		return s.visit(Batch{Path: file.Path, Order: order, Findings: []diag.Finding{fault}})
 	} else if err != nil {
 		return err
 	}
@@ -160,6 +125,7 @@ func (s *stream) readText(ctx context.Context, order int64, text *fileText) erro
 			return nil
 		}
 		hasContent.Store(true)
+		batch.Path = text.Path
 		return s.visit(batch)
 	}
 	readPart := func(_ context.Context, i int, docs []document.Document) error {

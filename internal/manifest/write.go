@@ -1,11 +1,12 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 
 	"go.yaml.in/yaml/v2"
 )
@@ -19,7 +20,7 @@ func encodeYAML(o *Object) ([]byte, error) {
 	data, err := yaml.Marshal(o.Content)
 	// The library leaves a key "<<" bare, and it would read back as a merge.
 	if bytes.Contains(data, []byte("<<:")) {
-		if values, _ := Values(data); !reflect.DeepEqual(values, []any{o.Content}) {
+		if values, _ := readValues(data); !reflect.DeepEqual(values, []any{o.Content}) {
 			return append(o.JSON(), '\n'), nil
 		}
 	}
@@ -31,18 +32,17 @@ func WriteJSON(w io.Writer, objects []*Object) error {
 	return writeEach(w, objects, "", func(o *Object) ([]byte, error) { return append(o.JSON(), '\n'), nil })
 }
 
+// writeEach encodes on every core, and writes nothing unless all objects can be encoded.
 func writeEach(w io.Writer, objects []*Object, separator string, encode func(*Object) ([]byte, error)) error {
-	// The writer keeps its first error for Flush.
-	out := bufio.NewWriter(w)
-	for i, object := range objects {
-		data, err := encode(object)
-		if err != nil {
+	encoded := make([][]byte, len(objects))
+	err := inParallel(context.Background(), slices.All(objects), func(_ context.Context, i int, object *Object) (err error) {
+		if encoded[i], err = encode(object); err != nil {
 			return fmt.Errorf("%s: %w", object, err)
 		}
-		if i > 0 {
-			_, _ = out.WriteString(separator)
-		}
-		_, _ = out.Write(data)
+		return nil
+	})
+	if err == nil {
+		_, err = w.Write(bytes.Join(encoded, []byte(separator)))
 	}
-	return out.Flush()
+	return err
 }

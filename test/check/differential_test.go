@@ -42,24 +42,22 @@ func TestAgreesWithServer(t *testing.T) {
 	versions, mutants := []string{"1.37"}, 15
 	if testkit.Full() {
 		versions, mutants = []string{"1.34", "1.35", "1.36", "1.37"}, 60
-		// A real 1.34 keeps and judges the tolerations of a device request though their gate
-		// is off. The linked code drops them, even when it emulates 1.34.
-		t.Run("real-1.34", func(t *testing.T) { differ(t, testkit.StartTestbed(t, "--no-node").Kubeconfig, "1.34", 100, 0.004) })
+		t.Run("real-1.34", func(t *testing.T) { differ(t, testkit.StartTestbed(t, "--no-node").Kubeconfig, "1.34", 100) })
 	}
 	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
-			differ(t, testkit.StartSandbox(t, "--bare", "--kube-version", version), version, mutants, 0)
+			differ(t, testkit.StartSandbox(t, "--bare", "--kube-version", version), version, mutants)
 		})
 	}
 }
 
-func differ(t *testing.T, kubeconfig, version string, mutants int, tolerance float64) {
+func differ(t *testing.T, kubeconfig, version string, mutants int) {
 	s, crd := connect(kubeconfig), filepath.Join("testdata", "crd.yaml")
 	s.install(t, readObjects(crd)[0])
 	seeds := s.served(t, readObjects(filepath.Join("testdata", "kinds.yaml")))
 	flags := []string{"--kube-version", version, "--crds", crd}
 	random := rand.New(rand.NewPCG(uint64(version[3]), uint64(mutants)))
-	compare(t, s.try(t, seeds, mutants, random), tolerance, flags...)
+	compare(t, s.try(t, seeds, mutants, random), flags...)
 
 	old := t.TempDir()
 	// A stored LimitRange would judge the requests that follow. Of the other two, the
@@ -78,7 +76,7 @@ func differ(t *testing.T, kubeconfig, version string, mutants int, tolerance flo
 			Namespace("default").Get(t.Context(), "web", metav1.GetOptions{})
 		return err == nil && strings.Contains(string(must(claim.MarshalJSON())), `"phase":"Bound"`)
 	})
-	compare(t, s.try(t, seeds, mutants, random), tolerance, append(flags, "--against", old)...)
+	compare(t, s.try(t, seeds, mutants, random), append(flags, "--against", old)...)
 }
 
 func await(t *testing.T, condition func() bool) {
@@ -89,7 +87,7 @@ func await(t *testing.T, condition func() bool) {
 	}
 }
 
-func compare(t *testing.T, trials []*trial, tolerance float64, flags ...string) {
+func compare(t *testing.T, trials []*trial, flags ...string) {
 	dir, refused, passedOver, differing := t.TempDir(), 0, 0, 0
 	file := func(i int) string { return filepath.Join(dir, fmt.Sprint(i, ".yaml")) }
 	for i, trial := range trials {
@@ -98,9 +96,7 @@ func compare(t *testing.T, trials []*trial, tolerance float64, flags ...string) 
 	outcomes := check(t, append(flags, dir)...)
 	for i, trial := range trials {
 		want := "valid"
-		// A server that emulates an older version still knows the fields that the real one lacks.
-		lacked := slices.ContainsFunc(outcomes[file(i)].errors, func(f finding) bool { return strings.Contains(f.Fix, "lacks this field") })
-		if trial.refusal == nil && lacked || trial.refusal != nil && dependsOnCluster.MatchString(trial.refusal.Error()) {
+		if trial.refusal == nil && emulationIsLenient(trial, outcomes[file(i)], flags) || trial.refusal != nil && dependsOnCluster.MatchString(trial.refusal.Error()) {
 			passedOver++
 			continue
 		} else if trial.refusal != nil {
@@ -113,12 +109,20 @@ func compare(t *testing.T, trials []*trial, tolerance float64, flags ...string) 
 		}
 	}
 	t.Logf("%v: %d objects, %d refused, %d passed over as resting on the cluster", flags, len(trials), refused, passedOver)
-	if float64(differing) > tolerance*float64(len(trials)) {
+	if differing > 0 {
 		t.Errorf("%d verdicts differ", differing)
 	}
 	if refused < len(trials)/10 || refused > len(trials)*9/10 || passedOver > len(trials)/50 {
 		t.Error("the mutants are too one-sided to show agreement")
 	}
+}
+
+// emulationIsLenient spots what a server that emulates an older version lets pass, and the real one would not:
+// it still knows the fields that the real one lacks, and for 1.34 drops the tolerations of device requests.
+func emulationIsLenient(trial *trial, got outcome, flags []string) bool {
+	tolerates := slices.Contains(flags, "1.34") && trial.object["apiVersion"] == "resource.k8s.io/v1" && strings.Contains(trial.change, "tolerations")
+	return tolerates && got.verdict == "invalid" ||
+		slices.ContainsFunc(got.errors, func(f finding) bool { return strings.Contains(f.Fix, "lacks this field") })
 }
 
 func readObjects(path string) (objects []*unstructured.Unstructured) {

@@ -39,6 +39,12 @@ func TestWithRealSOPS(t *testing.T) {
 	testkit.Scripts(t, testscript.Params{Dir: "testdata/sops"})
 }
 
+func TestWithEvaluators(t *testing.T) {
+	testkit.Program(t, "pkl")
+	testkit.Program(t, "nickel")
+	testkit.Scripts(t, testscript.Params{Dir: "testdata/programs"})
+}
+
 func TestWithGit(t *testing.T) {
 	testkit.Program(t, "git")
 	testkit.Scripts(t, testscript.Params{Dir: "testdata/git"})

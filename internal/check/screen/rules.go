@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	schemacel "k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
@@ -23,6 +25,8 @@ type Rules struct {
 	properties map[string]*Rules
 	rest       *Rules
 	items      *Rules
+	// first compiles what the first object needs.
+	first sync.Once
 }
 
 // programs is nil for rules that are left to the server's path.
@@ -69,7 +73,13 @@ func hasRules(s schema.NestedValueValidation) bool {
 }
 
 func compile(s *schema.Structural, resource bool) *programs {
-	results, err := schemacel.Compile(s, model.SchemaDeclType(s, resource), celconfig.PerCallLimit,
+	// Messages are needed only on the server's path.
+	bare := *s
+	bare.XValidations = slices.Clone(s.XValidations)
+	for i := range bare.XValidations {
+		bare.XValidations[i].MessageExpression = ""
+	}
+	results, err := schemacel.Compile(&bare, model.SchemaDeclType(s, resource), celconfig.PerCallLimit,
 		environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()), schemacel.StoredExpressionsEnvLoader())
 	if err != nil {
 		return nil
@@ -92,26 +102,48 @@ func compile(s *schema.Structural, resource bool) *programs {
 
 // Pass reports that every rule holds for a new object, within the server's budget.
 func (r *Rules) Pass(object map[string]any) bool {
-	return r.pass(object, &evaluation{budget: celconfig.RuntimeCELCostBudget})
+	if r == nil {
+		return true
+	}
+	r.first.Do(func() { r.compileFor(object) })
+	e := &evaluation{budget: celconfig.RuntimeCELCostBudget}
+	return r.all(object, func(own func() *programs, value any) bool { return own().hold(value, e) })
 }
 
-func (r *Rules) pass(value any, e *evaluation) bool {
+// compileFor compiles on every core, since that is most of the time that a few objects take.
+func (r *Rules) compileFor(object map[string]any) {
+	var compilers errgroup.Group
+	compilers.SetLimit(runtime.GOMAXPROCS(0))
+	r.all(object, func(own func() *programs, _ any) bool {
+		compilers.Go(func() error {
+			// own panics again for the caller, who reports it.
+			defer func() { _ = recover() }()
+			own()
+			return nil
+		})
+		return true
+	})
+	_ = compilers.Wait()
+}
+
+// all reports whether test is true of every value that has rules.
+func (r *Rules) all(value any, test func(own func() *programs, value any) bool) bool {
 	if r == nil || value == nil {
 		return true
 	}
-	if r.own != nil && !r.own().hold(value, e) {
+	if r.own != nil && !test(r.own, value) {
 		return false
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			if !r.properties[key].pass(item, e) || !r.rest.pass(item, e) {
+			if !r.properties[key].all(item, test) || !r.rest.all(item, test) {
 				return false
 			}
 		}
 	case []any:
 		for _, item := range value {
-			if !r.items.pass(item, e) {
+			if !r.items.all(item, test) {
 				return false
 			}
 		}
