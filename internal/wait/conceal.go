@@ -48,10 +48,11 @@ func (l *look) conceal(pod *corev1.Pod, text string) string {
 	return l.call.Redact(secret.NewRedactor(values...).Redact(text))
 }
 
-// podSecret reads a Secret once in a call, and wakes the subject when it is known.
-func (s *subject) podSecret(namespace, name string) (used *podSecret, known bool) {
+// podSecret reads a Secret once in a call. If it is not known yet, the subject is woken when it is.
+func (s *subject) podSecret(namespace, name string) (*podSecret, bool) {
 	c, at := s.call, cluster.Address{Resource: cluster.Secrets, Namespace: namespace, Name: name}
-	if used = c.secrets[at]; used == nil {
+	used := c.secrets[at]
+	if used == nil {
 		used = &podSecret{read: make(chan struct{})}
 		c.secrets[at] = used
 		c.fetches.Go(func() {
