@@ -38,6 +38,7 @@ type item struct {
 	namesakes []*item
 
 	served bool // the cluster knows the kind, at this version, before the run
+	unread bool // Options.Absent said that there is no live object
 	live   *unstructured.Unstructured
 
 	action    Action

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"davit.dev/davit/internal/cluster"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/release"
 )
 
@@ -40,11 +41,30 @@ func (p *Plan) readLive(ctx context.Context) error {
 			return fmt.Errorf("read %s: %w", it, err)
 		}
 	}
-	err := p.read(ctx, append(where(p.items, func(it *item) bool { return it.served && p.leads(it) }), p.dropped...))
+	p.presumeAbsent()
+	err := p.read(ctx, append(where(p.items, func(it *item) bool { return it.served && !it.unread && p.leads(it) }), p.dropped...))
 	for _, it := range where(p.items, func(it *item) bool { return !p.leads(it) }) {
 		it.live = p.byID[it.identity()].live.DeepCopy()
 	}
 	return err
+}
+
+// presumeAbsent leaves out hooks' bundles, whose hooks would run again after a wrong guess,
+// and custom kinds, whose server may not honour ifAbsent.
+func (p *Plan) presumeAbsent() {
+	if p.options.Absent == nil || slices.ContainsFunc(p.items, func(it *item) bool { return it.hook != nil }) {
+		return
+	}
+	for _, it := range p.items {
+		it.unread = it.served && it.stage() != customResources && p.options.Absent(it.Address)
+	}
+}
+
+// ifAbsent adds a resource version that no object has. An apply that creates ignores it, and any other is a conflict.
+func ifAbsent(content map[string]any) map[string]any {
+	content, metadata := maps.Clone(content), withEntries(document.Field[map[string]any](content, "metadata"))
+	content["metadata"], metadata["resourceVersion"] = metadata, "1"
+	return content
 }
 
 // read sets each item's live object, with as few requests as rights allow.

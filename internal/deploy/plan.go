@@ -52,6 +52,9 @@ type Options struct {
 	SkipAccessCheck bool
 	// NoWait ends the run once everything is written.
 	NoWait bool
+	// Absent, if set, may say in place of a read that an object does not exist, and vouches that Namespace does.
+	// Where it was wrong the object is left as it is, and Apply returns the server's conflict: plan again.
+	Absent func(cluster.Address) bool
 
 	Tracker *wait.Tracker
 	Wait    wait.Options

@@ -23,6 +23,9 @@ func (p *Plan) firstInNamespaces() map[string]*item {
 			first[it.Namespace] = it
 		}
 	}
+	if p.options.Absent != nil {
+		delete(first, p.options.Namespace)
+	}
 	return first
 }
 

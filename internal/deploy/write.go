@@ -22,7 +22,7 @@ func (p *Plan) write(ctx context.Context, it *item) error {
 	var err error
 	_ = utilwait.PollUntilContextTimeout(ctx, 100*time.Millisecond, cacheLag, true, func(context.Context) (bool, error) {
 		err = p.writeOnce(ctx, it)
-		for tries := 0; apierrors.IsConflict(err) && tries < conflictTries; tries++ {
+		for tries := 0; apierrors.IsConflict(err) && !it.unread && tries < conflictTries; tries++ {
 			it.stale = true
 			err = p.writeOnce(ctx, it)
 		}
@@ -66,7 +66,11 @@ func (p *Plan) writeOnce(ctx context.Context, it *item) error {
 		}
 		it.takeover = nil
 	}
-	result, err := p.client.Apply(ctx, it.Address, it.desired, cluster.Write{Force: it.force, Warn: func(text string) { p.serverWarning(it, text) }})
+	content := it.desired
+	if it.unread {
+		content = ifAbsent(content)
+	}
+	result, err := p.client.Apply(ctx, it.Address, content, cluster.Write{Force: it.force, Warn: func(text string) { p.serverWarning(it, text) }})
 	if err != nil {
 		return err
 	}
@@ -88,7 +92,7 @@ func (p *Plan) decideAgain(ctx context.Context, it *item) error {
 		return apierrors.NewNotFound(it.GroupResource(), it.Name)
 	}
 	planned := it.action
-	it.live = live
+	it.live, it.unread = live, false
 	it.served, it.untried, it.progress = true, false, sent
 	findings := p.compare(it)
 	if it.action == Change {
@@ -122,7 +126,7 @@ func (p *Plan) serverLags(it *item, err error) bool {
 
 // failed records why an item could not be written.
 func (p *Plan) failed(ctx context.Context, it *item, err error) error {
-	if err == nil || ctx.Err() != nil {
+	if err == nil || ctx.Err() != nil || it.unread && apierrors.IsConflict(err) {
 		return err
 	}
 	var refused *RefusedError

@@ -1,19 +1,15 @@
 package xos
 
 import (
-	"context"
-	"math"
+	"cmp"
 	"strconv"
 	"sync"
 
-	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
-	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/klog/v2"
+
+	"davit.dev/davit/internal/cluster"
 )
 
 // address is where an object is.
@@ -23,7 +19,7 @@ type address struct {
 }
 
 // drift wakes a record when one of its objects changes after its last pass saw
-// it. It has one watch of metadata for each resource, and keeps no objects.
+// it. It has one watch of metadata for each resource, and keeps only names.
 type drift struct {
 	s      *synchronizer
 	client metadata.Interface
@@ -41,11 +37,11 @@ type interest struct {
 	busy bool
 }
 
-// watched is one resource. It is the store of its reflectors.
+// watched is one resource.
 type watched struct {
 	// narrow says that a watch of the whole cluster was refused, so each namespace has its own.
 	narrow    bool
-	stops     map[string]context.CancelFunc           // by namespace, with "" for all
+	feeds     map[string]*feed                        // by namespace, with "" for all
 	interests map[string]map[string]map[key]*interest // by namespace and name
 }
 
@@ -95,7 +91,7 @@ func (d *drift) watch(k key, at address) {
 	defer d.mu.Unlock()
 	w := d.resources[at.resource]
 	if w == nil {
-		w = &watched{stops: map[string]context.CancelFunc{}, interests: map[string]map[string]map[key]*interest{}}
+		w = &watched{feeds: map[string]*feed{}, interests: map[string]map[string]map[key]*interest{}}
 		d.resources[at.resource] = w
 	}
 	if w.interests[at.namespace] == nil {
@@ -121,6 +117,18 @@ func (d *drift) saw(k key, at address, version string) {
 	}
 }
 
+// absent reports whether a watch, which may lag, shows that an object does not exist.
+func (d *drift) absent(at cluster.Address) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	w := d.resources[at.GroupVersionResource]
+	if w == nil {
+		return false
+	}
+	f := cmp.Or(w.feeds[at.Namespace], w.feeds[""])
+	return f != nil && f.present != nil && !f.present.Has(types.NamespacedName{Namespace: at.Namespace, Name: at.Name})
+}
+
 // adjust starts and stops a resource's watches to fit its interests. It needs d.mu.
 func (d *drift) adjust(resource schema.GroupVersionResource) {
 	w := d.resources[resource]
@@ -131,106 +139,19 @@ func (d *drift) adjust(resource schema.GroupVersionResource) {
 		}
 		wanted[namespace] = true
 	}
-	for namespace, stop := range w.stops {
+	for namespace, f := range w.feeds {
 		if !wanted[namespace] {
-			stop()
-			delete(w.stops, namespace)
+			f.stop()
+			delete(w.feeds, namespace)
 		}
 	}
 	for namespace := range wanted {
-		if w.stops[namespace] == nil {
-			w.stops[namespace] = d.start(&feed{d, w, resource, namespace})
+		if w.feeds[namespace] == nil {
+			w.feeds[namespace] = &feed{d: d, w: w, resource: resource, namespace: namespace}
+			w.feeds[namespace].start()
 		}
 	}
 	if len(wanted) == 0 {
 		delete(d.resources, resource)
 	}
-}
-
-func (d *drift) start(f *feed) context.CancelFunc {
-	// A record's status already says what it is refused.
-	ctx, stop := context.WithCancel(klog.NewContext(d.s.lifetime, logr.Discard()))
-	objects := d.client.Resource(f.resource).Namespace(f.namespace)
-	source := toolscache.ToListWatcherWithWatchListSemantics(&toolscache.ListWatch{
-		WatchFuncWithContext: objects.Watch,
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			list, err := objects.List(ctx, options)
-			if apierrors.IsForbidden(err) {
-				f.refused()
-			}
-			return list, err
-		},
-	}, f)
-	d.s.spawn(func() {
-		toolscache.NewReflectorWithOptions(source, &metav1.PartialObjectMetadata{}, f, toolscache.ReflectorOptions{Name: f.resource.String()}).RunWithContext(ctx)
-	})
-	return stop
-}
-
-// feed takes what one reflector sees.
-type feed struct {
-	d         *drift
-	w         *watched
-	resource  schema.GroupVersionResource
-	namespace string
-}
-
-// IsWatchListSemanticsUnSupported keeps the reflector to plain lists, whose refusal the feed sees.
-func (*feed) IsWatchListSemanticsUnSupported() bool { return true }
-
-func (f *feed) refused() {
-	f.d.mu.Lock()
-	defer f.d.mu.Unlock()
-	if f.d.resources[f.resource] == f.w && !f.w.narrow {
-		f.w.narrow = true
-		f.d.adjust(f.resource)
-	}
-}
-
-func (f *feed) observe(interests map[key]*interest, version string) {
-	number, err := strconv.ParseUint(version, 10, 64)
-	if err != nil {
-		number = math.MaxUint64
-	}
-	for k, i := range interests {
-		if i.seen = max(i.seen, number); !i.busy && i.seen > i.known {
-			f.d.s.enqueue(k, settling)
-		}
-	}
-}
-
-func (f *feed) Add(object any) error {
-	f.d.mu.Lock()
-	defer f.d.mu.Unlock()
-	o := object.(*metav1.PartialObjectMetadata)
-	f.observe(f.w.interests[o.Namespace][o.Name], o.ResourceVersion)
-	return nil
-}
-
-func (f *feed) Update(object any) error { return f.Add(object) }
-func (f *feed) Delete(object any) error { return f.Add(object) }
-func (f *feed) Resync() error           { return nil }
-
-// Replace takes an object that is not listed as deleted at the list's version.
-func (f *feed) Replace(objects []any, listVersion string) error {
-	versions := make(map[[2]string]string, len(objects))
-	for _, object := range objects {
-		o := object.(*metav1.PartialObjectMetadata)
-		versions[[2]string{o.Namespace, o.Name}] = o.ResourceVersion
-	}
-	f.d.mu.Lock()
-	defer f.d.mu.Unlock()
-	for namespace, names := range f.w.interests {
-		if f.namespace != "" && f.namespace != namespace {
-			continue
-		}
-		for name, interests := range names {
-			version, listed := versions[[2]string{namespace, name}]
-			if !listed {
-				version = listVersion
-			}
-			f.observe(interests, version)
-		}
-	}
-	return nil
 }

@@ -127,6 +127,9 @@ func (p *pass) plan(objects []*manifest.Object) (*deployment, error) {
 			}
 		},
 	}
+	if len(d.previous) == 0 { // the claim that comes before the writes makes a second try read everything
+		options.Absent = p.actor.drift.absent
+	}
 	var err error
 	d.Plan, err = deploy.NewPlan(p.ctx, p.actor.Client, objects, options)
 	var refused *deploy.RefusedError

@@ -211,7 +211,11 @@ func lacks(text, want string) error {
 }
 
 func fetch(t *testing.T, address, path string) string {
-	response, err := http.Get("http://" + address + path)
+	return fetchWith(t, http.DefaultClient, "http://"+address+path)
+}
+
+func fetchWith(t *testing.T, client *http.Client, url string) string {
+	response, err := client.Get(url)
 	if err != nil {
 		return err.Error()
 	}

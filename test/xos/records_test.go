@@ -30,6 +30,8 @@ func TestRecordsInASandbox(t *testing.T) {
 	k.run("a renamed object is ready with the pod that uses it", renamedInputs)
 	k.run("a pod cannot pass for an instance's", forgedPods)
 	k.run("a record that could not be stored says so", oversized)
+	k.run("a new record's objects are not read first", noReads)
+	k.run("a watch that lags lets nothing be taken for new", laggingWatch)
 	k.run("a passing refusal drops no import", passingRefusal)
 }
 

@@ -2,8 +2,12 @@ package xos
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 )
 
 func deployment(name, extra string) string {
@@ -135,4 +139,50 @@ func lateHooks(k kube) {
 	k.record(record, definition(hook("before", "pre-install"), hook("after", "post-install"), deployment("app", "")))
 	k.status(record, "1 OK")
 	k.expect("configmaps hooks/after", "{.metadata.name}", "after")
+}
+
+// noReads counts requests for a kind that no other test uses.
+func noReads(k kube) {
+	for i := range 5 {
+		record := fmt.Sprint("KubernetesResourceInstance unread-", i)
+		k.record(record, definition(fmt.Sprintf(
+			"{apiVersion: v1, kind: PodTemplate, metadata: {name: unread-%d}, template: {spec: {containers: [{name: c, image: 'app:1'}]}}}", i)))
+		k.status(record, "1 OK")
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", k.kubeconfig)
+	k.must(err)
+	client, err := rest.HTTPClientFor(config)
+	k.must(err)
+	metrics := fetchWith(k.T, client, config.Host+"/metrics")
+	counted := func(code, verb string) string {
+		pattern := `apiserver_request_total{code="` + code + `".*resource="podtemplates".*verb="` + verb + `".*} (\d+)`
+		if match := regexp.MustCompile(pattern).FindStringSubmatch(metrics); match != nil {
+			return match[1]
+		}
+		return "0"
+	}
+	// The first record is what starts the watch.
+	if writes, reads := counted("201", "APPLY"), counted("404", "GET"); writes != "5" || reads > "1" {
+		k.Errorf("%s writes and %s reads", writes, reads)
+	}
+}
+
+// laggingWatch withholds the right to watch, so that the server knows only what it lists now and then.
+func laggingWatch(k kube) {
+	const rbac, record = "rbac.authorization.k8s.io", "KubernetesResourceInstance lagging/second"
+	k.namespace("lagging")
+	k.put("roles."+rbac+" lagging/sync", "{apiVersion: "+rbac+`/v1, kind: Role,
+  rules: [{apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, delete]}]}`)
+	k.put("rolebindings."+rbac+" lagging/sync", "{apiVersion: "+rbac+`/v1, kind: RoleBinding,
+  roleRef: {kind: Role, name: sync}, subjects: [{kind: ServiceAccount, name: davit-sync, namespace: lagging}]}`)
+	k.record("KubernetesResourceInstance lagging/first", definition(configMap("first", "x")))
+	k.status("KubernetesResourceInstance lagging/first", "1 OK")
+
+	k.put("configmaps lagging/theirs", "{apiVersion: v1, kind: ConfigMap, data: {old: kept}}")
+	k.record(record, definition(configMap("theirs", "x"), configMap("made", "x")))
+	k.status(record, "1 OK")
+	k.expect(record, "{.status.inventory[?(@.found)].name}", "theirs")
+	k.delete(record)
+	k.gone(record, "configmaps lagging/made")
+	k.expect("configmaps lagging/theirs", "{.data.old}", "kept")
 }
