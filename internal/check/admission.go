@@ -88,9 +88,11 @@ func admitPod(ctx context.Context, object, old runtime.Object) (faults []fault) 
 	if _, mirror := pod.Annotations[core.MirrorPodAnnotationKey]; mirror {
 		faults = forbidden("metadata.annotations["+core.MirrorPodAnnotationKey+"]", serviceaccount.NewServiceAccount().Validate(ctx, request(), nil))
 	} else if spec.ServiceAccountName == "" {
-		spec.ServiceAccountName, spec.DeprecatedServiceAccount = serviceaccount.DefaultServiceAccountName, serviceaccount.DefaultServiceAccountName //nolint:staticcheck // the server fills in both
+		spec.ServiceAccountName = serviceaccount.DefaultServiceAccountName
+		spec.DeprecatedServiceAccount = spec.ServiceAccountName //nolint:staticcheck // the server fills in both
 	}
-	if (spec.Priority != nil || spec.PreemptionPolicy != nil) && (spec.PriorityClassName == "" || strings.HasPrefix(spec.PriorityClassName, "system-")) {
+	classIsKnown := spec.PriorityClassName == "" || strings.HasPrefix(spec.PriorityClassName, "system-")
+	if classIsKnown && (spec.Priority != nil || spec.PreemptionPolicy != nil) {
 		field := "spec.priority"
 		if spec.Priority == nil {
 			field = "spec.preemptionPolicy"

@@ -15,18 +15,18 @@ import (
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/report"
 	"davit.dev/davit/internal/rules"
 )
 
 // Verdict is what became of one object.
-type Verdict string
+type Verdict = report.Verdict
 
 // The verdicts.
 const (
-	Valid   Verdict = "valid"
-	Invalid Verdict = "invalid"
-	// Unchecked objects are of a kind whose schema is not known.
-	Unchecked Verdict = "unchecked"
+	Valid     = report.Valid
+	Invalid   = report.Invalid
+	Unchecked = report.Unchecked
 )
 
 // Rules that callers tell apart.

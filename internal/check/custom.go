@@ -35,7 +35,8 @@ func newCustom(crd *apiextensionsv1.CustomResourceDefinition, version *apiextens
 		}
 	}()
 	var internal apiextensions.CustomResourceDefinitionVersion
-	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(version, &internal, nil); err != nil {
+	err = apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(version, &internal, nil)
+	if err != nil {
 		return nil, err
 	}
 	if internal.Schema == nil || internal.Schema.OpenAPIV3Schema == nil {

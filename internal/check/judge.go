@@ -48,12 +48,13 @@ func (c *Checker) judge(ctx context.Context, k *kind, source *manifest.Object, o
 	minor := int(c.version.Minor())
 	content := withoutServerFields(source.Content)
 	problems, size := k.shape.Verify(content, minor)
+	// size is a lower bound, and the server reads nothing of a body that is too large.
+	if size > maxRequest || size > maxRequest/8 && len(source.JSON()) > maxRequest {
+		return []fault{{rule: "too-large", message: "the object is larger than the 3 MiB that the server accepts"}}
+	}
 	if len(problems) > 0 {
 		content = runtime.DeepCopyJSON(content)
 		k.shape.Mend(content, minor)
-	}
-	if size > maxRequest/8 && len(source.JSON()) > maxRequest {
-		faults = append(faults, fault{rule: "too-large", message: "the object is larger than the 3 MiB that the server accepts"})
 	}
 	if k.deprecation != "" {
 		faults = append(faults, fault{severity: diag.Warning, field: "apiVersion", rule: "deprecated-api", message: k.deprecation})
@@ -111,7 +112,8 @@ func (c *Checker) requestContext(ctx context.Context, k *kind, object runtime.Ob
 	}
 	ctx = request.WithNamespace(logr.NewContext(ctx, logr.Discard()), namespace)
 	ctx = request.WithUser(ctx, &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup}})
-	return request.WithRequestInfo(ctx, &request.RequestInfo{IsResourceRequest: true, Verb: "patch", APIGroup: k.gvk.Group, APIVersion: k.gvk.Version})
+	info := &request.RequestInfo{IsResourceRequest: true, Verb: "patch", APIGroup: k.gvk.Group, APIVersion: k.gvk.Version}
+	return request.WithRequestInfo(ctx, info)
 }
 
 // create leaves object as the server would store it, and returns what the server would say.

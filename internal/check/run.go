@@ -84,8 +84,7 @@ func (r *Run) Add(ctx context.Context, checker *Checker, batch manifest.Batch) {
 }
 
 func (r *Run) judge(ctx context.Context, checker *Checker, batch *checkedBatch, i int, object *manifest.Object) {
-	verdict, findings := checker.CheckOne(ctx, object, r.against.find(batch.root, object))
-	batch.objects[i].Verdict, batch.byObject[i] = string(verdict), findings
+	batch.objects[i].Verdict, batch.byObject[i] = checker.CheckOne(ctx, object, r.against.find(batch.root, object))
 }
 
 // Finish returns the objects in the order of the input, and the findings that adjust,
@@ -101,8 +100,8 @@ func (r *Run) Finish(ctx context.Context, adjust func(root string, findings []di
 			if len(findings) > 0 {
 				findings = adjust(batch.root, findings)
 			}
-			if batch.objects[i].Verdict == string(Valid) && diag.HasErrors(findings) {
-				batch.objects[i].Verdict = string(Invalid)
+			if batch.objects[i].Verdict == Valid && diag.HasErrors(findings) {
+				batch.objects[i].Verdict = Invalid
 			}
 			result.Findings = append(result.Findings, findings...)
 		}
@@ -184,6 +183,6 @@ func blame(objects []report.Object, findings []diag.Finding) {
 			continue
 		}
 		below := sort.Search(len(candidates), func(i int) bool { return candidates[i].Line > finding.Line })
-		candidates[max(below-1, 0)].Verdict = string(Invalid)
+		candidates[max(below-1, 0)].Verdict = Invalid
 	}
 }

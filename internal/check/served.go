@@ -54,7 +54,8 @@ func (c *Checker) explainAbsence(gvk schema.GroupVersionKind) refusal {
 	prerelease := strings.Contains(gvk.Version, "alpha") || strings.Contains(gvk.Version, "beta")
 	switch _, hasHistory := example.(removed); {
 	case gvk.Kind == "PodSecurityPolicy" && (gvk.Group == "policy" || gvk.Group == "extensions"):
-		return notServed("removed-api", "label the Namespace with `pod-security.kubernetes.io/enforce` instead", "PodSecurityPolicy was removed in Kubernetes 1.25")
+		fix = "label the Namespace with `pod-security.kubernetes.io/enforce` instead"
+		return notServed("removed-api", fix, "PodSecurityPolicy was removed in Kubernetes 1.25")
 	case hasHistory || example != nil && prerelease && fix == "":
 		return c.unchecked(fix, "%s is off unless the cluster turns it on, so it was not checked", describe(gvk))
 	case example != nil && !prerelease:

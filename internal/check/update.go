@@ -86,7 +86,8 @@ func settle(object runtime.Object) {
 	case *core.PersistentVolumeClaim:
 		object.Status.Phase, object.Status.Capacity = core.ClaimBound, object.Spec.Resources.Requests
 	case *apiextensions.CustomResourceDefinition:
-		apiextensions.SetCRDCondition(object, apiextensions.CustomResourceDefinitionCondition{Type: apiextensions.Established, Status: apiextensions.ConditionTrue})
+		established := apiextensions.CustomResourceDefinitionCondition{Type: apiextensions.Established, Status: apiextensions.ConditionTrue}
+		apiextensions.SetCRDCondition(object, established)
 	}
 }
 

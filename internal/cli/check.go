@@ -174,7 +174,7 @@ func (f *checkFlags) adjust(root string, findings []diag.Finding) []diag.Finding
 }
 
 func checkSummary(result report.Result) string {
-	verdicts, severities := map[string]int{}, map[diag.Severity]int{}
+	verdicts, severities := map[check.Verdict]int{}, map[diag.Severity]int{}
 	for _, object := range result.Objects {
 		verdicts[object.Verdict]++
 	}
@@ -188,6 +188,6 @@ func checkSummary(result report.Result) string {
 		return fmt.Sprint(n, " ", noun)
 	}
 	return fmt.Sprintf("%s: %d valid, %d invalid, %d unchecked; %s, %s", count(len(result.Objects), "object"),
-		verdicts[string(check.Valid)], verdicts[string(check.Invalid)], verdicts[string(check.Unchecked)],
+		verdicts[check.Valid], verdicts[check.Invalid], verdicts[check.Unchecked],
 		count(severities[diag.Error], "error"), count(severities[diag.Warning], "warning"))
 }

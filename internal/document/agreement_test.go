@@ -1,8 +1,6 @@
 package document
 
 import (
-	"bufio"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"io"
@@ -116,30 +114,9 @@ func TestCorpusReadsAsKubectl(t *testing.T) {
 	}
 }
 
-// realObjects returns the corpus's objects as JSON.
-func realObjects(t testing.TB) []json.RawMessage {
-	file, err := os.Open(testkit.Shared(t, "corpus", "verdicts.jsonl.gz"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = file.Close() }()
-	reader, err := gzip.NewReader(bufio.NewReader(file))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var objects []json.RawMessage
-	for decoder := json.NewDecoder(reader); decoder.More(); {
-		var entry struct{ Object json.RawMessage }
-		if err := decoder.Decode(&entry); err != nil {
-			t.Fatal(err)
-		}
-		objects = append(objects, entry.Object)
-	}
-	return objects
-}
-
 func TestRealObjectsScanAsJSONAndYAML(t *testing.T) {
-	for i, object := range realObjects(t) {
+	for i, verdict := range testkit.Verdicts(t) {
+		object := verdict.Object
 		if !testkit.Full() && (i%20 > 0 || len(object) > 20<<10) {
 			continue
 		}
@@ -227,8 +204,8 @@ func FuzzScanner(f *testing.F) {
 func BenchmarkValue(b *testing.B) {
 	var docs []Document
 	size := 0
-	for _, object := range realObjects(b)[:2000] {
-		text, _ := kyaml.JSONToYAML(object)
+	for _, verdict := range testkit.Verdicts(b)[:2000] {
+		text, _ := kyaml.JSONToYAML(verdict.Object)
 		docs, size = append(docs, Document{Text: string(text), Line: 1, Column: 1}), size+len(text)
 	}
 	for name, read := range map[string]func(Document){

@@ -24,7 +24,8 @@ func (d Document) badCharacter() []Problem {
 		case r == 0:
 			return d.problemAt(i, "encoding", "a zero byte: this is binary, or UTF-16 without a byte order mark", "save the file as UTF-8")
 		case !d.JSON && (r < 0xa0 && r != 0x85 || r == 0xfffe || r == 0xffff):
-			return d.problemAt(i, "encoding", fmt.Sprintf("YAML does not allow the control character %U", r), "remove it, or escape it inside double quotes")
+			message := fmt.Sprintf("YAML does not allow the control character %U", r)
+			return d.problemAt(i, "encoding", message, "remove it, or escape it inside double quotes")
 		}
 	}
 	return nil

@@ -26,7 +26,8 @@ func surelyString(text string) bool {
 		return true
 	}
 	// Underscores may stand anywhere in a number, and 0x, 0o and 0b bring other digits.
-	if digits, found := strings.CutPrefix(strings.TrimLeft(text, "+-_"), "0"); found && strings.IndexAny(strings.TrimLeft(digits, "_"), "xXoObB") == 0 {
+	digits, startsWithZero := strings.CutPrefix(strings.TrimLeft(text, "+-_"), "0")
+	if startsWithZero && strings.IndexAny(strings.TrimLeft(digits, "_"), "xXoObB") == 0 {
 		return strings.Trim(text, "+-_0123456789abcdefABCDEFxXoO") != ""
 	}
 	dots := 0

@@ -64,7 +64,8 @@ func (p *pods) addVolumeKeys(spec fields, prefix string) {
 			for i, item := range itemsAt(volume, "items") {
 				if volume["optional"] != true {
 					field := func() string { return fmt.Sprintf("%s.%s.items[%d].key", place(), source.key, i) }
-					p.keys = append(p.keys, keyUse{source.kind, stringAt(volume, "name") + stringAt(volume, "secretName"), stringAt(item, "key"), field})
+					name := stringAt(volume, "name") + stringAt(volume, "secretName")
+					p.keys = append(p.keys, keyUse{source.kind, name, stringAt(item, "key"), field})
 				}
 			}
 		}

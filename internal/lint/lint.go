@@ -127,6 +127,11 @@ func Check(objects []*manifest.Object, namespace string) []diag.Finding {
 	return c.Findings("")
 }
 
+// before gives subjects an order that does not depend on which was read first.
+func (s *subject) before(other *subject) bool {
+	return cmp.Or(cmp.Compare(s.file, other.file), cmp.Compare(s.name, other.name)) < 0
+}
+
 func (s *subject) directory() string {
 	directory, _ := filepath.Split(s.file)
 	return directory

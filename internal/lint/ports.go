@@ -102,7 +102,7 @@ func (f *facts) targetPorts() (findings []diag.Finding) {
 				if !p.selectedBy(s) {
 					return false
 				}
-				if f.related(s.subject, p.subject) && (lacking == nil || cmp.Or(cmp.Compare(p.file, lacking.file), cmp.Compare(p.name, lacking.name)) < 0) {
+				if f.related(s.subject, p.subject) && (lacking == nil || p.before(lacking.subject)) {
 					lacking = p
 				}
 				return p.injected || slices.Contains(p.ports, port.target)
@@ -110,7 +110,8 @@ func (f *facts) targetPorts() (findings []diag.Finding) {
 			if !slices.ContainsFunc(index.candidates(s), mayHave) && lacking != nil {
 				message := fmt.Sprintf("the pods that this selects (%s %s) have no %s port named %q, so it reaches none of them",
 					lacking.kind, lacking.name, port.target.protocol, port.target.name)
-				findings = warn(findings, s.Object(), fmt.Sprintf("spec.ports[%d].targetPort", i), "target-port", message, lacking.portFix(port.target))
+				field := fmt.Sprintf("spec.ports[%d].targetPort", i)
+				findings = warn(findings, s.Object(), field, "target-port", message, lacking.portFix(port.target))
 			}
 		}
 	}

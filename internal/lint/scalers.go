@@ -47,16 +47,19 @@ func (f *facts) scaleTargets() (findings []diag.Finding) {
 			}
 		}
 		slices.Sort(kinds)
+		kinds = slices.Compact(kinds)
 		report := func(field, message, fix string) {
 			findings = warn(findings, s.Object(), "spec.scaleTargetRef."+field, "scale-target", message, fix)
 		}
 		switch {
 		case !defined && kinds != nil:
-			report("kind", fmt.Sprintf("%s is a %s, not a %s", s.targetName, strings.Join(slices.Compact(kinds), " or "), s.target.kind), choices(kinds))
+			actual := strings.Join(kinds, " or ")
+			report("kind", fmt.Sprintf("%s is a %s, not a %s", s.targetName, actual, s.target.kind), choices(kinds))
 		case slices.Contains([]string{"DaemonSet", "Job", "CronJob", "Pod"}, s.target.kind):
 			report("kind", fmt.Sprintf("a %s cannot be scaled", s.target.kind), "")
 		case defined && scalable(s.target.kind) && s.target.kind != "ReplicationController" && s.target.group != "apps":
-			report("apiVersion", fmt.Sprintf("%s %s is in apps/v1, so the autoscaler will not find it", s.target.kind, s.targetName), "write `apiVersion: apps/v1`")
+			message := fmt.Sprintf("%s %s is in apps/v1, so the autoscaler will not find it", s.target.kind, s.targetName)
+			report("apiVersion", message, "write `apiVersion: apps/v1`")
 		}
 	}
 	return findings

@@ -67,7 +67,8 @@ func (f *facts) podSecurity() (findings []diag.Finding) {
 			}
 		}
 		if result := policy.AggregateCheckResults(evaluator().EvaluatePod(level, &pod.ObjectMeta, &pod.Spec)); !result.Allowed {
-			message := fmt.Sprintf("Namespace %s enforces Pod Security %q, which will refuse these pods: %s", p.namespace, level.String(), result.ForbiddenDetail())
+			message := fmt.Sprintf("Namespace %s enforces Pod Security %q, which will refuse these pods: %s",
+				p.namespace, level.String(), result.ForbiddenDetail())
 			findings = warn(findings, o, prefix+"spec", "pod-security", message, "")
 		}
 	}

@@ -29,7 +29,8 @@ type language struct {
 
 func languageOf(path string) language {
 	if extension(path) == ".pkl" {
-		return language{"pkl", "install it as https://pkl-lang.org/main/current/pkl-cli describes, or with `brew install pkl`", pklArguments, pklFailure}
+		const install = "install it as https://pkl-lang.org/main/current/pkl-cli describes, or with `brew install pkl`"
+		return language{"pkl", install, pklArguments, pklFailure}
 	}
 	return language{"nickel", "install it with `cargo install --locked nickel-lang-cli` or `brew install nickel`", nickelArguments, nickelFailure}
 }
@@ -71,7 +72,8 @@ func evaluate(ctx context.Context, path string) (evaluation, error) {
 		failed.message = fmt.Sprintf("%s did not finish in %s", language.program, evaluationLimit)
 	case errors.As(err, new(*exec.ExitError)):
 		if failed = language.failure(stderr.text.String()); failed.message == "" {
-			return evaluation{}, fmt.Errorf("%s ended with %w on %s, and named no fault in it; run it on the file to see why", language.program, err, path)
+			return evaluation{}, fmt.Errorf("%s ended with %w on %s, and named no fault in it; run it on the file to see why",
+				language.program, err, path)
 		}
 		if source, _ := readFile(path); failed.namesUnknown && secret.Suspect(string(source)) {
 			failed.message = hideQuoted(failed.message)

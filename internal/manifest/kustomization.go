@@ -125,3 +125,6 @@ func (k *kustomization) copiesValues() bool {
 }
 
 func (k *kustomization) realFile() string { return filepath.Join(k.real, filepath.Base(k.file)) }
+
+// hasOwnSchema reports whether k may replace the schema by which patches merge. A remote base cannot be seen into.
+func (k *kustomization) hasOwnSchema() bool { return k.content["openapi"] != nil || k.remotes != nil }

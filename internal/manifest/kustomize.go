@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/document"
@@ -77,6 +78,11 @@ func (b *builder) run(dir string) (built []map[string]any, err error) {
 			err = fmt.Errorf("kustomize failed on this input: %v", cause)
 		}
 	}()
+	if slices.ContainsFunc(b.sources.settings, (*kustomization).hasOwnSchema) {
+		// Otherwise it would mix with the schema of the build before, and stay for the builds after.
+		openapi.ResetOpenAPI()
+		defer openapi.ResetOpenAPI()
+	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified // as kubectl and kustomize's own command have it
 	resources, err := krusty.MakeKustomizer(options).Run(b, dir)

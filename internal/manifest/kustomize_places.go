@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/secret"
 )
@@ -182,7 +184,7 @@ func (k *kustomized) inSettings(o *Object, path []any) (found place) {
 		candidates = [][]string{{"images", "newTag"}, {"images", "newName"}, {"images", "digest"}}
 	}
 	// A name that was wrong before it got its prefix is the resource's fault.
-	blameAffix := k.resource == nil || k.resource.Name() == strings.Trim(k.resource.Name(), "-") && !strings.ContainsFunc(k.resource.Name(), outsideNames)
+	blameAffix := k.resource == nil || validation.IsDNS1123Label(k.resource.Name()) == nil
 	for _, settings := range k.sources.settings {
 		for _, keys := range candidates {
 			eachString(settings.content, nil, keys, func(at []any, value string) {
@@ -200,5 +202,3 @@ func (k *kustomized) inSettings(o *Object, path []any) (found place) {
 	}
 	return found
 }
-
-func outsideNames(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' }

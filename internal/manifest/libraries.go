@@ -91,7 +91,11 @@ func (e evaluation) isLibrary(path, source string, imported bool, elsewhere []*O
 
 // literalName finds an object's name that is written out, as a library's would not be.
 func literalName(source string) string {
-	match := regexp.MustCompile(`\bmetadata(?:\.|\s*=?\s*(?:new\s*\w*\s*)?\{(?:[^{}]|\{[^{}]*\})*?\b)name\s*=\s*"([^"\\%]+)"`).FindStringSubmatch(source)
+	const (
+		opensBlock    = `\s*=?\s*(?:new\s*\w*\s*)?\{`
+		earlierFields = `(?:[^{}]|\{[^{}]*\})*?\b`
+	)
+	match := regexp.MustCompile(`\bmetadata(?:\.|` + opensBlock + earlierFields + `)name\s*=\s*"([^"\\%]+)"`).FindStringSubmatch(source)
 	if match == nil {
 		return ""
 	}

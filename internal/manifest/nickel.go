@@ -48,9 +48,9 @@ func nickelFailure(stderr string) failure {
 	}
 	// A contract may say anything, values included; these forms are known not to.
 	detail = strings.Join(strings.Fields(detail), " ")
+	ours := regexp.MustCompile(`^(must (be|have|match|meet|not) |expected an? [\w ]+$)`)
 	switch {
-	case regexp.MustCompile(`^(must (be|have|match|meet|not) |(extra|missing) fields? |expected an? [\w ]+$)`).MatchString(detail) && f.fromGenerated(),
-		regexp.MustCompile(`^(extra|missing) fields? `).MatchString(detail):
+	case regexp.MustCompile(`^(extra|missing) fields? `).MatchString(detail), ours.MatchString(detail) && f.fromGenerated():
 		f.message += ": " + detail
 	case strings.HasPrefix(detail, "tag "):
 		f.message += ": the value is not in the enum"

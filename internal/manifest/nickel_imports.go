@@ -21,7 +21,7 @@ func confineNickel(path string) *failure {
 	for queue := []string{path}; len(queue) > 0; queue = queue[1:] {
 		for _, found := range nickelImports(queue[0]) {
 			if found.obscure {
-				return &failure{message: "davit cannot tell which file this imports", fix: "write the path as a plain string, without escapes", places: []diag.Position{found.at}}
+				return found.refuse("davit cannot tell which file this imports", "write the path as a plain string, without escapes")
 			}
 			for _, dir := range append([]string{filepath.Dir(queue[0])}, searchPath...) {
 				target := filepath.Join(dir, found.path)
@@ -33,7 +33,7 @@ func confineNickel(path string) *failure {
 				}
 				plainCode := found.format == "" && filepath.Ext(target) == ".ncl" && filepath.Ext(config.RealPath(target)) == ".ncl"
 				if !plainCode && !slices.ContainsFunc(roots, func(root string) bool { return inProject(root, target) }) {
-					return &failure{message: "this imports data from outside the project", fix: "copy the file in, or add its directory to NICKEL_IMPORT_PATH", places: []diag.Position{found.at}}
+					return found.refuse("this imports data from outside the project", "copy the file in, or add its directory to NICKEL_IMPORT_PATH")
 				}
 				if found.mayBeCode() && !seen[target] {
 					seen[target], queue = true, append(queue, target)
@@ -49,6 +49,10 @@ type nickelImport struct {
 	path, format string
 	obscure      bool
 	at           diag.Position
+}
+
+func (i nickelImport) refuse(message, fix string) *failure {
+	return &failure{message: message, fix: fix, places: []diag.Position{i.at}}
 }
 
 func (i nickelImport) mayBeCode() bool {

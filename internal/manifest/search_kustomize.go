@@ -20,7 +20,8 @@ func (f *finder) addFile(path, real string, named bool) {
 		case use == usedAsResource:
 			continue
 		case named:
-			f.findings = append(f.findings, fileError(path, "kustomize", "this is an input of "+k.file+", not a whole object", "name the directory "+k.dir))
+			message := "this is an input of " + k.file + ", not a whole object"
+			f.findings = append(f.findings, fileError(path, "kustomize", message, "name the directory "+k.dir))
 		default:
 			f.skip(path, "an input of "+k.file)
 		}

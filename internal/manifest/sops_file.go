@@ -48,9 +48,11 @@ func (f *fileText) open(ctx context.Context, decrypt bool) ([]sopsDocument, []di
 		paths := ciphertextPaths(doc.stored)
 		switch {
 		case !hasNotes && paths != nil:
-			findings = append(findings, doc.finding(diag.Error, paths, "this is SOPS ciphertext, but the file has no `sops` section to decrypt it with", "copy the whole encrypted file"))
+			findings = append(findings, doc.finding(diag.Error, paths,
+				"this is SOPS ciphertext, but the file has no `sops` section to decrypt it with", "copy the whole encrypted file"))
 		case isCiphertext(stringAt(content, "kind")) || isCiphertext(stringAt(content, "apiVersion")):
-			findings = append(findings, doc.finding(diag.Warning, [][]any{{"kind"}}, "not checked, since even its kind is encrypted", "encrypt with --encrypted-regex '^(data|stringData)$'"))
+			findings = append(findings, doc.finding(diag.Warning, [][]any{{"kind"}},
+				"not checked, since even its kind is encrypted", "encrypt with --encrypted-regex '^(data|stringData)$'"))
 		default:
 			delete(content, "sops")
 			doc.opened = eachCiphertext(doc.opened, nil, standIn)

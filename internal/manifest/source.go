@@ -38,7 +38,8 @@ func (s *source) layout() *layout {
 	l := s.cached.Value()
 	if l == nil {
 		l = &layout{Tree: s.Tree(), lines: strings.Split(s.Text, "\n")}
-		if value, _ := s.Value(); l.Root != nil {
+		if l.Root != nil {
+			value, _ := s.Value()
 			l.markSecrets(s.secretPaths(value))
 		}
 		s.cached = weak.Make(l)

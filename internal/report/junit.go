@@ -40,7 +40,7 @@ type junitCase struct {
 	Warnings string     `xml:"system-out,omitempty"`
 
 	line     int
-	verdict  string
+	verdict  Verdict
 	findings []diag.Finding
 }
 

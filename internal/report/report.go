@@ -9,22 +9,26 @@ import (
 	"davit.dev/davit/internal/diag"
 )
 
-// The verdicts on an object.
+// Verdict is what became of one object.
+type Verdict string
+
+// The verdicts.
 const (
-	Valid     = "valid"
-	Invalid   = "invalid"
-	Unchecked = "unchecked"
+	Valid   Verdict = "valid"
+	Invalid Verdict = "invalid"
+	// Unchecked objects are of a kind whose schema is not known.
+	Unchecked Verdict = "unchecked"
 )
 
 // Object is one object and the verdict on it.
 type Object struct {
-	File       string `json:"file"`
-	Line       int    `json:"line"`
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace"`
-	Name       string `json:"name"`
-	Verdict    string `json:"verdict"`
+	File       string  `json:"file"`
+	Line       int     `json:"line"`
+	APIVersion string  `json:"apiVersion"`
+	Kind       string  `json:"kind"`
+	Namespace  string  `json:"namespace"`
+	Name       string  `json:"name"`
+	Verdict    Verdict `json:"verdict"`
 }
 
 // String names the object as findings do.

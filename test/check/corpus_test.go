@@ -1,8 +1,6 @@
 package check
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -15,25 +13,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/testkit"
 )
 
-type recorded struct {
-	Change, Message string
-	Valid           bool
-	Fields          []string
-	Object          json.RawMessage
-}
-
 func TestAgreesWithRecordedVerdicts(t *testing.T) {
 	t.Parallel()
-	data := must(os.ReadFile(testkit.Shared(t, "corpus", "verdicts.jsonl.gz")))
-	dir, cases := t.TempDir(), map[string]recorded{}
-	for decoder := json.NewDecoder(must(gzip.NewReader(bytes.NewReader(data)))); decoder.More(); {
-		var c recorded
-		if err := decoder.Decode(&c); err != nil {
-			t.Fatal(err)
-		}
+	dir, cases := t.TempDir(), map[string]testkit.Verdict{}
+	for _, c := range testkit.Verdicts(t) {
 		file := filepath.Join(dir, fmt.Sprint(len(cases), ".yaml"))
 		writeYAML(t, file, c.Object)
 		cases[file] = c

@@ -17,8 +17,9 @@ func (endless) Read(buffer []byte) (int, error) { return len(buffer), nil }
 
 func TestLimitsHoldMemoryDown(t *testing.T) {
 	for want, stdin := range map[string]io.Reader{
+		"larger than the 3 MiB":   strings.NewReader("apiVersion: v1\nkind: ConfigMap\nx: [" + strings.Repeat("{a: b},", 500_000) + "]"),
 		"limit of 256 MiB":        endless{},
-		"limit of 4000000 values": strings.NewReader("a: [" + strings.Repeat("1,", 5_000_000) + "]"),
+		"limit of 2000000 values": strings.NewReader("a: [" + strings.Repeat("1,", 5_000_000) + "]"),
 		"limit of 500000 values":  strings.NewReader("a: &a [" + strings.Repeat("1,", 5_000_000) + "]"),
 	} {
 		cmd := testkit.Command(t, "check", "-")
@@ -31,7 +32,7 @@ func TestLimitsHoldMemoryDown(t *testing.T) {
 			peak >>= 10
 		}
 		if peak>>10 > 450 {
-			t.Errorf("past the %s it took %d MB", want, peak>>10)
+			t.Errorf("for %q it took %d MB", want, peak>>10)
 		}
 	}
 }

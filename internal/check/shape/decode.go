@@ -92,7 +92,8 @@ func (t *trail) decodeInteger(value int64, into reflect.Value) {
 		into.SetUint(uint64(value))
 	default:
 		if into.SetInt(value); into.Int() != value {
-			t.report(Problem{Rule: Overflow, Message: fmt.Sprintf("does not fit in %d bits; the server reads it as %d", into.Type().Bits(), into.Int())})
+			message := fmt.Sprintf("does not fit in %d bits; the server reads it as %d", into.Type().Bits(), into.Int())
+			t.report(Problem{Rule: Overflow, Message: message})
 		}
 	}
 }

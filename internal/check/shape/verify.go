@@ -38,8 +38,9 @@ func (v *verifier) value(s, parent *Shape, value any) (mended any, fits bool) {
 	case nil:
 		fits = true
 	case string:
-		v.size += len(value) + 2
-		fits = s.scalar == stringScalar || s.scalar == anyScalar
+		if fits = s.scalar == stringScalar || s.scalar == anyScalar; fits {
+			v.size += len(value) + 2
+		}
 	case bool:
 		fits = s.scalar == boolScalar || s.scalar == anyScalar
 	case map[string]any:
@@ -56,6 +57,7 @@ func (v *verifier) value(s, parent *Shape, value any) (mended any, fits bool) {
 	if fits {
 		return nil, true
 	}
+	v.size += sizeOf(value)
 	return v.wrongType(s, value), false
 }
 
@@ -68,6 +70,7 @@ func (v *verifier) entries(s, parent *Shape, entries map[string]any) {
 			child = field.shape
 		}
 		if child == nil {
+			v.size += sizeOf(value)
 			v.unknownField(s, parent, entries, key)
 		} else if mended, fits := v.value(child, s, value); !fits && v.mend {
 			entries[key] = mended
