@@ -13,7 +13,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/testkit"
 )
 
