@@ -2,13 +2,13 @@ package lint
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
 )
+
 
 func object(apiVersion, kind, metadata, rest string) string {
 	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {%s}, %s}\n---\n", apiVersion, kind, metadata, rest)
@@ -126,11 +126,10 @@ func TestUnrelatedAppsRaiseNoAlarm(t *testing.T) {
 	}
 }
 
-func TestUnique(t *testing.T) {
+func TestARepeatNamesTheFirstDefinition(t *testing.T) {
 	red, blue := object("v1", "ConfigMap", "name: a", "data: {a: red}"), object("v1", "ConfigMap", "name: a", "data: {a: blue}")
-	objects, _ := manifest.Parse("app.yaml", []byte(red+red+blue))
-	kept, findings := Unique(objects, "default")
-	if !slices.Equal(kept, objects[:1]) || len(findings) != 1 || findings[0].Severity != diag.Error || findings[0].Line != 5 || !strings.Contains(findings[0].Message, "app.yaml:1") {
-		t.Errorf("kept %v, found %v", kept, findings)
+	findings := collect(t, "app.yaml", red+red+blue)
+	if len(findings) != 1 || findings[0].Line != 5 || !strings.Contains(findings[0].Message, "app.yaml:1") {
+		t.Errorf("found %v", findings)
 	}
 }

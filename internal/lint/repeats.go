@@ -34,24 +34,19 @@ func groupOf(apiVersion string) string {
 	return apiVersion[:max(strings.IndexByte(apiVersion, '/'), 0)]
 }
 
-// Unique drops exact repeats of an object, and gives an error for each repeat that differs.
-func Unique(objects []*manifest.Object, namespace string) ([]*manifest.Object, []diag.Finding) {
-	return unique(objects, namespace, diag.Error)
-}
-
-func unique(objects []*manifest.Object, namespace string, severity diag.Severity) (kept []*manifest.Object, findings []diag.Finding) {
+// differing warns of each repeat of an object that is not exact.
+func differing(objects []*manifest.Object, namespace string) (findings []diag.Finding) {
 	seen := map[identity]*manifest.Object{}
 	for _, o := range objects {
 		id := identify(o, namespace)
-		if first := seen[id]; first == nil || id.name == "" {
+		if first := seen[id]; first == nil {
 			seen[id] = o
-			kept = append(kept, o)
-		} else if !reflect.DeepEqual(withoutNamespace(first), withoutNamespace(o)) && !o.Concealed("metadata.name") {
-			findings = append(findings, o.Finding(severity, "metadata.name", "duplicate-object",
-				fmt.Sprintf("also defined, with different content, at %s", first.Position)))
+		} else if !reflect.DeepEqual(withoutNamespace(first), withoutNamespace(o)) {
+			message := fmt.Sprintf("also defined, with different content, at %s", first.Position)
+			findings = warn(findings, o, "metadata.name", "duplicate-object", message, "")
 		}
 	}
-	return kept, findings
+	return findings
 }
 
 // withoutNamespace lets an object that names the namespace equal one that takes it by default.
@@ -75,8 +70,7 @@ func (f *facts) repeats(namespace string) (findings []diag.Finding) {
 				objects[i] = rest[i].Object()
 			}
 			slices.SortFunc(objects, func(a, b *manifest.Object) int { return comparePositions(a.Position, b.Position) })
-			_, found := unique(objects, namespace, diag.Warning)
-			findings = append(findings, found...)
+			findings = append(findings, differing(objects, namespace)...)
 		}
 		rest = rest[alike:]
 	}
