@@ -90,7 +90,7 @@ func readSchemas(cmd *cobra.Command, paths []string) (kinds []*schema.Kind, find
 		crds, problems := xproto.Read(models)
 		add(nil, problems)
 		for _, crd := range crds {
-			add(schema.ReadCRD(crd.Content, func(string) diag.Position { return crd.Position }))
+			add(schema.ReadCRD(manifest.New(crd.Content, crd.Position)))
 		}
 	}
 	options := manifest.Options{Stdin: cmd.InOrStdin(), Exclude: func(path string) bool {
@@ -101,7 +101,7 @@ func readSchemas(cmd *cobra.Command, paths []string) (kinds []*schema.Kind, find
 		add(nil, batch.Findings)
 		for _, object := range batch.Objects {
 			if schema.IsCRD(object.Content) {
-				add(schema.ReadCRD(object.Content, object.Locate))
+				add(schema.ReadCRD(object))
 			}
 		}
 		return nil

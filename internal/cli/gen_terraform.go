@@ -60,7 +60,7 @@ func (f *genTerraformFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	objects := input.Objects()
-	catalog, malformed, err := terraform.NewCatalog(slices.Concat(objects, definitions.Objects()))
+	catalog, malformed, err := terraform.NewCatalog(cmd.Context(), slices.Concat(objects, definitions.Objects()))
 	if err != nil {
 		return err
 	}

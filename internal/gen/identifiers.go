@@ -42,9 +42,18 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // Numbered returns name, with the first number from 1 up that makes it free if it is taken.
 func Numbered(name string, taken func(string) bool) string {
+	return Numbering{}.Next(name, taken)
+}
+
+// Numbering is Numbered for many names, none of which becomes free again. It remembers where each search ended.
+type Numbering map[string]int
+
+// Next returns name, or name with the next number that makes it free.
+func (last Numbering) Next(name string, taken func(string) bool) string {
 	free := name
-	for n := 1; taken(free); n++ {
-		free = name + strconv.Itoa(n)
+	for taken(free) {
+		last[name]++
+		free = name + strconv.Itoa(last[name])
 	}
 	return free
 }

@@ -46,7 +46,7 @@ func ModuleFile(kind *schema.Kind, extension string, data []byte) File {
 	return File{Path: path(kind.Version), Replaces: path("*"), Data: data}
 }
 
-// Each prints every item, on all cores, and returns the results in order.
+// Each works on every item, on all cores, and returns the results in order.
 func Each[In, Out any](ctx context.Context, items []In, generate func(In) Out) ([]Out, error) {
 	results := make([]Out, len(items))
 	var workers errgroup.Group

@@ -54,7 +54,7 @@ func (n *Names) Of(t *schema.Type) *Named { return n.of[t] }
 // alike in everything share one declaration.
 func Name(kinds []*schema.Kind, naming Naming) *Names {
 	n := namer{
-		Names: &Names{of: map[*schema.Type]*Named{}}, Naming: naming,
+		Names: &Names{of: map[*schema.Type]*Named{}}, Naming: naming, numbering: Numbering{},
 		copies: map[*schema.Type]*schema.Type{}, taken: map[string]bool{}, shared: map[sharing]*Named{},
 	}
 	var queue []*Named
@@ -85,6 +85,7 @@ type namer struct {
 	taken      map[string]bool
 	shared     map[sharing]*Named
 	identities identities
+	numbering  Numbering
 }
 
 type sharing struct {
@@ -116,7 +117,7 @@ func (n *namer) declare(parent *Named, field schema.Field) *Named {
 	if n.taken[named.Name] || n.WithKind && n.Reserved(named.Name) {
 		named.Name = parent.Name + base
 	}
-	named.Name = Numbered(named.Name, func(name string) bool { return n.taken[name] || n.Reserved(name) })
+	named.Name = n.numbering.Next(named.Name, func(name string) bool { return n.taken[name] || n.Reserved(name) })
 	n.taken[named.Name], n.shared[key], n.of[t] = true, named, named
 	return named
 }

@@ -7,14 +7,15 @@ import (
 	"pgregory.net/rapid"
 
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/schema"
 )
 
 func kindOf(root any) []*schema.Kind {
-	kinds, _ := schema.ReadCRD(map[string]any{"apiVersion": "apiextensions.k8s.io/v1", "spec": map[string]any{
+	kinds, _ := schema.ReadCRD(manifest.New(map[string]any{"apiVersion": "apiextensions.k8s.io/v1", "spec": map[string]any{
 		"group": "example.com", "names": map[string]any{"kind": "Pump"},
 		"versions": []any{map[string]any{"name": "v1", "served": true, "schema": map[string]any{"openAPIV3Schema": root}}},
-	}}, func(string) diag.Position { return diag.Position{} })
+	}}, diag.Position{}))
 	return kinds
 }
 

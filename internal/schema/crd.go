@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/manifest"
 )
 
 // IsCRD reports whether an object's content is a CustomResourceDefinition.
@@ -17,19 +18,16 @@ func IsCRD(content map[string]any) bool {
 }
 
 // ReadCRD returns a kind for each served version of a CRD, or none if any
-// finding is an error. locate places a field, spelt as the server spells it;
-// the empty field is the CRD itself.
-func ReadCRD(content map[string]any, locate func(field string) diag.Position) ([]*Kind, []diag.Finding) {
+// finding is an error.
+func ReadCRD(crd *manifest.Object) ([]*Kind, []diag.Finding) {
 	var findings []diag.Finding
-	metadata, _ := content["metadata"].(map[string]any)
-	name, _ := metadata["name"].(string)
 	r := &reader{report: func(severity diag.Severity, field, message string) {
 		findings = append(findings, diag.Finding{
-			Severity: severity, Position: locate(field), Object: "CustomResourceDefinition " + name,
+			Severity: severity, Position: crd.Locate(field), Object: crd.String(),
 			Field: field, Rule: "crd-schema", Message: message,
 		})
 	}}
-	kinds := r.kinds(content, locate(""))
+	kinds := r.kinds(crd.Content, crd.Position)
 	if diag.HasErrors(findings) {
 		kinds = nil
 	}

@@ -52,7 +52,7 @@ func (r *reader) read(value any, branch bool) *Type {
 	}
 	r.depth--
 	for i := range t.Fields {
-		t.Fields[i].Required = slices.Contains(t.Required, t.Fields[i].Name)
+		_, t.Fields[i].Required = slices.BinarySearch(t.Required, t.Fields[i].Name)
 	}
 	if !branch {
 		r.settleShape(t, node)

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"davit.dev/davit/api/crds"
-	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
 )
 
@@ -25,7 +24,7 @@ var ownKinds = sync.OnceValues(func() ([]*Kind, error) {
 		}
 		objects, findings := manifest.Parse(name, data)
 		for _, crd := range objects {
-			read, problems := ReadCRD(crd.Content, func(string) diag.Position { return crd.Position })
+			read, problems := ReadCRD(crd)
 			kinds, findings = append(kinds, read...), append(findings, problems...)
 		}
 		if len(findings) > 0 {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestSchemaShedsDescriptionsBeforeItFails(t *testing.T) {
-	catalog, _, err := terraform.NewCatalog(nil)
+	catalog, _, err := terraform.NewCatalog(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

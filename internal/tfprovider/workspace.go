@@ -49,9 +49,9 @@ func load(ctx context.Context, crdPaths []string) (*workspace, []*tfprotov6.Diag
 		return nil, failure("Cannot read the CRDs", err)
 	}
 	crds := slices.DeleteFunc(input.Objects(), func(o *manifest.Object) bool { return !schema.IsCRD(o.Content) })
-	catalog, findings, err := terraform.NewCatalog(crds)
+	catalog, findings, err := terraform.NewCatalog(ctx, crds)
 	if err != nil {
-		return nil, failure("Cannot read davit's own kinds", err)
+		return nil, failure("Cannot read the CRDs", err)
 	}
 	var problems []*tfprotov6.Diagnostic
 	for _, finding := range slices.Concat(input.Findings, findings) {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"davit.dev/davit/internal/testkit"
 )
@@ -117,6 +118,28 @@ func TestOutputIsTheSameWhateverTheOrderOfInputs(t *testing.T) {
 		args := append([]string{"gen", target, "--check", "--out", generate(t, target, paths...)}, reversed...)
 		if result := testkit.Run(t, args...); result.Status != 0 {
 			t.Errorf("%s: %s", target, result.Output())
+		}
+	}
+}
+
+func TestHugeSchemasTakeLinearTime(t *testing.T) {
+	t.Parallel()
+	properties, names := object{}, []string{}
+	for i := range 20_000 {
+		name := string(rune(0x4e00 + i)) // No identifier can tell these apart.
+		names = append(names, name)
+		properties[name] = object{"type": "object", "properties": object{name: object{"type": "string"}}}
+	}
+	properties["text"] = object{"type": "string", "minLength": 1, "enum": names, "description": strings.Repeat("a b\n", 100_000)}
+	version := object{"name": "v1", "served": true, "schema": object{"openAPIV3Schema": object{"properties": properties, "required": names}}}
+	crd := write(t, filepath.Join(t.TempDir(), "crd.json"), toJSON(object{
+		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+		"spec": object{"group": "example.com", "names": object{"kind": "Huge"}, "versions": []any{version}},
+	}))
+	for target := range targets {
+		cmd := testkit.Command(t, "gen", target, crd, "--out", t.TempDir())
+		if succeed(t, cmd); cmd.ProcessState.UserTime() > 5*time.Second {
+			t.Errorf("%s took %s of CPU", target, cmd.ProcessState.UserTime())
 		}
 	}
 }

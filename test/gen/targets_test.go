@@ -76,7 +76,7 @@ func kindsIn(t *testing.T, paths ...string) (kinds map[string]*schema.Kind, othe
 			others = append(others, o.Content)
 			continue
 		}
-		read, _ := schema.ReadCRD(o.Content, o.Locate)
+		read, _ := schema.ReadCRD(o)
 		for _, kind := range read {
 			kinds[kind.String()] = kind
 		}

@@ -94,13 +94,13 @@ func (f *file) members(t *schema.Type, root bool) []member {
 			members = append(members, member{field: field, goType: f.typeOf(field.Type, optional)})
 		}
 	}
-	used := map[string]bool{}
+	used, numbering := map[string]bool{}, gen.Numbering{}
 	taken := func(name string) bool { return used[name] || reservedMember(name, root) }
 	// Plain names choose first, so that adding "max-age" does not rename maxAge.
 	for _, plain := range []bool{true, false} {
 		for i, m := range members {
 			if plain == (gen.IsIdentifier(m.field.Name) && m.field.Name[0] >= 'a' && !strings.Contains(m.field.Name, "_")) {
-				members[i].name = gen.Numbered(gen.Pascal(m.field.Name), taken)
+				members[i].name = numbering.Next(gen.Pascal(m.field.Name), taken)
 				used[members[i].name] = true
 			}
 		}

@@ -93,7 +93,7 @@ func (p *printer) structural(t *schema.Type, null bool) {
 		return t.Field(name) != nil && !t.Field(name).Needed()
 	})
 	for _, field := range t.Fields {
-		if field.Needed() && !slices.Contains(own.Required, field.Name) {
+		if field.Needed() {
 			own.Required = append(own.Required, field.Name)
 		}
 	}

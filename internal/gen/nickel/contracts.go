@@ -74,9 +74,11 @@ func enumTags(t *schema.Type) string {
 		return ""
 	}
 	var tags []string
+	limits := *t
+	limits.Enum = nil
 	limited := t.Pattern != "" || t.Length != schema.Range{} || t.HasLogic()
 	for _, value := range t.Enum {
-		if text, ok := value.(string); ok && (!limited || t.Allows(text)) {
+		if text, ok := value.(string); ok && (!limited || limits.Allows(text)) {
 			tags = append(tags, tag(text))
 		}
 	}

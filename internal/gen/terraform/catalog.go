@@ -1,13 +1,16 @@
 package terraform
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 
 	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/gen"
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/schema"
 )
@@ -28,7 +31,7 @@ type Entry struct {
 
 // NewCatalog returns the built-in kinds, davit's own, and those of the CRDs among objects.
 // The findings are the errors in those CRDs.
-func NewCatalog(objects []*manifest.Object) (*Catalog, []diag.Finding, error) {
+func NewCatalog(ctx context.Context, objects []*manifest.Object) (*Catalog, []diag.Finding, error) {
 	own, err := schema.Own()
 	if err != nil {
 		return nil, nil, err
@@ -39,24 +42,23 @@ func NewCatalog(objects []*manifest.Object) (*Catalog, []diag.Finding, error) {
 			c.add(kind, nil)
 		}
 	}
-	var errors []diag.Finding
-	for _, object := range objects {
-		if !schema.IsCRD(object.Content) {
-			continue
-		}
-		// Locating a field parses the file again, which is worth it only for an error.
-		kinds, findings := schema.ReadCRD(object.Content, func(string) diag.Position { return object.Position })
-		for _, finding := range findings {
-			if finding.Severity == diag.Error {
-				finding.Position = object.Locate(finding.Field)
-				errors = append(errors, finding)
-			}
-		}
-		for _, kind := range kinds {
-			c.add(kind, object)
+	type definition struct {
+		kinds    []*schema.Kind
+		findings []diag.Finding
+	}
+	crds := slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return !schema.IsCRD(o.Content) })
+	definitions, err := gen.Each(ctx, crds, func(crd *manifest.Object) (d definition) {
+		d.kinds, d.findings = schema.ReadCRD(crd)
+		return d
+	})
+	var findings []diag.Finding
+	for i, d := range definitions {
+		findings = append(findings, d.findings...)
+		for _, kind := range d.kinds {
+			c.add(kind, crds[i])
 		}
 	}
-	return c, errors, nil
+	return c, slices.DeleteFunc(findings, func(f diag.Finding) bool { return f.Severity != diag.Error }), err
 }
 
 func (c *Catalog) add(kind *schema.Kind, crd *manifest.Object) {

@@ -136,7 +136,7 @@ func TestRenderedTextSurvivesTerraform(t *testing.T) {
 }
 
 func TestKindsThatHoldSecretsAreSensitive(t *testing.T) {
-	catalog, _, err := NewCatalog(nil)
+	catalog, _, err := NewCatalog(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
