@@ -18,7 +18,6 @@ import (
 	"davit.dev/davit/internal/wait"
 )
 
-
 type statusFlags struct {
 	*deployFlags
 	offline, watch bool

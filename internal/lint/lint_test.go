@@ -9,7 +9,6 @@ import (
 	"davit.dev/davit/internal/manifest"
 )
 
-
 func object(apiVersion, kind, metadata, rest string) string {
 	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {%s}, %s}\n---\n", apiVersion, kind, metadata, rest)
 }
