@@ -1,10 +1,8 @@
 package bench
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -33,21 +31,12 @@ func BenchmarkCheckRoutes(b *testing.B) {
 // No two have the same names, hosts or paths in their specs.
 func writeRoutes(b *testing.B, count int) string {
 	dir := b.TempDir()
-	file, err := os.Open(testkit.Shared(b, "corpus", "verdicts.jsonl.gz"))
-	must(b, err)
-	defer func() { _ = file.Close() }()
-	unzipped, err := gzip.NewReader(file)
-	must(b, err)
 	var routes []map[string]any
-	for decoder := json.NewDecoder(unzipped); decoder.More(); {
-		var c struct {
-			Valid  bool
-			Change string
-			Object map[string]any
-		}
-		must(b, decoder.Decode(&c))
-		if c.Valid && c.Change == "none" && c.Object["kind"] == "HTTPRoute" {
-			routes = append(routes, c.Object)
+	for _, verdict := range testkit.Verdicts(b) {
+		var object map[string]any
+		must(b, json.Unmarshal(verdict.Object, &object))
+		if verdict.Valid && verdict.Change == "none" && object["kind"] == "HTTPRoute" {
+			routes = append(routes, object)
 		}
 	}
 	var text strings.Builder

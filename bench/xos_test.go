@@ -25,7 +25,7 @@ import (
 
 // xosServe starts the test bed without a node, and a server whose default namespace has its grant.
 func xosServe(b *testing.B, args ...string) (testkit.Testbed, *cluster.Client, *testkit.Daemon) {
-	bed := testkit.StartTestbed(b, "--no-node")
+	bed := testkit.StartTestbed(b, "--no-node", testkit.NoAudit)
 	client, err := cluster.Connect(b.Context(), cluster.Target{Kubeconfig: bed.Kubeconfig})
 	must(b, err)
 	_, err = client.Typed.RbacV1().ClusterRoleBindings().Create(b.Context(), &rbacv1.ClusterRoleBinding{
@@ -36,6 +36,8 @@ func xosServe(b *testing.B, args ...string) (testkit.Testbed, *cluster.Client, *
 	must(b, err)
 	server := testkit.StartServe(b, append(args, "--kubeconfig", bed.Kubeconfig)...)
 	server.Await(b, `"msg":"leading"`)
+	// The API server delays each create by two seconds while the kind's CRD is new.
+	time.Sleep(5 * time.Second)
 	return bed, client, server
 }
 

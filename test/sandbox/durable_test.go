@@ -41,6 +41,9 @@ func TestDurableStateSurvivesKillsAndIsEncrypted(t *testing.T) {
 		return a.try(t, record, `{apiVersion: xos.davit.dev/v1, kind: KubernetesSecret, metadata: {name: x}, spec: {name: x, trust_domain: none, data: '{"k": "`+encoded+`"}'}}`)
 	})
 	a.apply(t, secret, `{apiVersion: v1, kind: Secret, metadata: {name: x}, data: {k: `+encoded+`}}`)
+	if a.try(t, secret, `{apiVersion: v1, kind: Secret, metadata: {name: x}, stringData: {k: [`+password+`]}}`) == nil {
+		t.Error("a Secret with a list for a value was accepted")
+	}
 	must(t, first.Process.Kill())
 	eventually(t, func() error { return checkClosed(a) })
 

@@ -12,9 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"gopkg.in/natefinch/lumberjack.v2"
 	"k8s.io/klog/v2"
-	"k8s.io/klog/v2/textlogger"
 
 	"davit.dev/davit/internal/controlplane"
 )
@@ -87,12 +85,6 @@ func inheritedDirectory() (string, error) {
 		return "", errors.New(controlplane.ChildCommand + " is for davit's own use: see 'davit sandbox --help'")
 	}
 	return os.Getwd()
-}
-
-func logToFile() {
-	file := &lumberjack.Logger{Filename: controlplane.LogFile, MaxSize: 16, MaxBackups: 1}
-	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(file)))
-	klog.SetLoggerWithOptions(logger, klog.WriteKlogBuffer(logger.GetSink().(textlogger.KlogBufferWriter).WriteKlogBuffer))
 }
 
 func awaitSignal(end func(error)) {
