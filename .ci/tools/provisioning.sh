@@ -5,7 +5,7 @@
 	chmod +x /usr/sbin/policy-rc.d
 	remove_policy=1
 }
-debian openssh-server iproute2 nftables iptables dnsmasq-base e2fsprogs busybox-static \
+debian openssh-server sudo iproute2 nftables iptables dnsmasq-base e2fsprogs busybox-static \
 	libvirt-daemon-system libvirt-clients qemu-system-x86 qemu-utils \
 	containerd runc podman docker.io rclone fuse3 samba \
 	mmdebstrap syslinux syslinux-common mtools fdisk cpio kmod

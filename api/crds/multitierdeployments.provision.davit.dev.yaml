@@ -168,6 +168,11 @@ spec:
                     type: object
                     description: Storage for VMs and containers.
                     required: [name, mount_path]
+                    x-kubernetes-validations:
+                      - rule: '!has(self.password)'
+                        fieldPath: .password
+                        reason: FieldValueForbidden
+                        message: a password is never stored; name a Secret in password_secret, or use davit apply, which makes one
                     properties:
                       name:
                         type: string
@@ -234,7 +239,7 @@ spec:
                         maximum: 1000000
                       from_snapshot:
                         type: string
-                        description: A VolumeSnapshot to restore a local volume from, once.
+                        description: A VolumeSnapshot to restore the volume from, once.
                 parent_vms:
                   type: array
                   description: The names of the Hosts that it uses.
@@ -329,7 +334,7 @@ spec:
                         default: false
                       start_order:
                         type: integer
-                        description: It starts once all VMs with a lower number are ready.
+                        description: It first starts once the VMs of its parent with a lower number are ready.
                         minimum: 0
                         maximum: 1000000
                         default: 100

@@ -30,7 +30,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A snapshot of a local volume.
+          description: A snapshot of a volume.
           required: [spec]
           properties:
             apiVersion:

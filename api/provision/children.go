@@ -24,6 +24,21 @@ type Child struct {
 	Firewall  *Filtering `json:"firewall,omitempty"`
 }
 
+// Describes reports whether the field that matches a kind is set.
+func (c *Child) Describes(kind string) bool {
+	switch kind {
+	case KindNetwork:
+		return c.Network != nil
+	case KindVolume:
+		return c.Volume != nil
+	case KindVM:
+		return c.VM != nil && len(c.VM.Links) > 0
+	case KindContainer:
+		return c.Container != nil
+	}
+	return c.Firewall != nil
+}
+
 // Ref names a child in the same namespace.
 type Ref struct {
 	Kind string `json:"kind"`
@@ -61,9 +76,11 @@ type Segment struct {
 	// Routed says that the parent is a VM on this network, and passes its members' traffic on.
 	Routed  bool         `json:"routed,omitempty"`
 	Members []netip.Addr `json:"members,omitempty"`
-	Dnsmasq *Dnsmasq     `json:"dnsmasq,omitempty"`
-	MAC     string       `json:"mac"`
-	VLANID  int          `json:"vlan_id,omitempty"`
+	// Neighbours are the addresses outside a routed IPv6 segment, which the parent answers for inside it.
+	Neighbours []netip.Addr `json:"neighbours,omitempty"`
+	Dnsmasq    *Dnsmasq     `json:"dnsmasq,omitempty"`
+	MAC        string       `json:"mac"`
+	VLANID     int          `json:"vlan_id,omitempty"`
 	// Peers are the other parents of an overlay. With Tunnel, they are reached through WireGuard.
 	Peers  []Peer `json:"peers,omitempty"`
 	Tunnel bool   `json:"tunnel,omitempty"`
@@ -108,16 +125,23 @@ type Link struct {
 	LatencyMS     int          `json:"latency_ms,omitempty"`
 }
 
+// TypeDisk is the type of the blank volume behind an extra disk of a VM inside a VM.
+const TypeDisk = "disk"
+
 // Storage is a volume as one machine has it.
 type Storage struct {
 	Config Volume `json:"config"`
 	// MountPoint is empty where the machine only hands a disk on to a VM.
 	MountPoint string `json:"mount_point,omitempty"`
+	// AwaitsUsers holds back the restoring of a directory that containers still have.
+	AwaitsUsers bool `json:"awaits_users,omitempty"`
 }
 
 // Attachment is a volume that a VM gets from its parent.
 type Attachment struct {
 	ID string `json:"id"`
+	// Serial is what the guest knows a disk by, if not by its ID.
+	Serial string `json:"serial,omitempty"`
 	// Directory is shared with the guest. Where it is empty, the volume is a disk.
 	Directory string `json:"directory,omitempty"`
 	// MountPath is where the guest mounts it while booting, if it does.
@@ -149,6 +173,8 @@ type Instance struct {
 	Config   Container `json:"config"`
 	Revision string    `json:"revision"`
 	Replica  int       `json:"replica"`
+	// Trial says that it only shows whether the revision works: it gets no traffic, and its writes are thrown away.
+	Trial bool `json:"trial,omitempty"`
 	// Image is the full reference, with registry and tag.
 	Image       string   `json:"image"`
 	HostNetwork bool     `json:"host_network,omitempty"`
@@ -166,6 +192,7 @@ type Instance struct {
 
 // Bind mounts a directory of the parent in a container.
 type Bind struct {
+	Volume   string `json:"volume"`
 	Source   string `json:"source"`
 	Target   string `json:"target"`
 	Readonly bool   `json:"readonly,omitempty"`
@@ -181,6 +208,8 @@ type Filtering struct {
 	Bridges []string          `json:"bridges,omitempty"`
 	// WithinBridges says that rules must also see traffic between members of one network.
 	WithinBridges bool `json:"within_bridges,omitempty"`
+	// OtherHosts are those that members may reach only through tunnels.
+	OtherHosts []string `json:"other_hosts,omitempty"`
 	// Serving are the containers that the rules send traffic to.
 	Serving []string `json:"serving,omitempty"`
 }

@@ -150,9 +150,15 @@ const DefaultContainerDiskGB = 10
 // UnmarshalJSON fills in the defaults.
 func (c *Container) UnmarshalJSON(data []byte) error {
 	type plain Container
-	*c = Container{Tag: "latest", Runtime: "containerd", CPUMillicores: 1000, MemoryMB: 512, DiskGB: DefaultContainerDiskGB, RestartPolicy: "unless_stopped"}
+	*c = Container{
+		Tag: "latest", Runtime: "containerd", RestartPolicy: "unless_stopped",
+		CPUMillicores: 1000, MemoryMB: 512, DiskGB: DefaultContainerDiskGB,
+	}
 	return json.Unmarshal(data, (*plain)(c))
 }
+
+// LimitsDisk reports whether the user asked for a disk limit. The default one is not enforced.
+func (c *Container) LimitsDisk() bool { return c.DiskGB != DefaultContainerDiskGB }
 
 // Port publishes a container's port on its parent.
 type Port struct {

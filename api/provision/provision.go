@@ -35,6 +35,8 @@ const (
 	AnnotationRecreate = Group + "/recreate"
 	// AnnotationDeleteData, when "true", lets a prune or a delete remove volumes and extra disks.
 	AnnotationDeleteData = Group + "/delete-data"
+	// AnnotationNoTrial, when "true", replaces a volume's only writer without trying its successor first.
+	AnnotationNoTrial = Group + "/no-trial"
 	// AnnotationOmitted lists the networks and volumes that were written without a type, or a
 	// snapshot's retention_days. The server's defaulting would otherwise hide them from the policy's.
 	AnnotationOmitted = Group + "/omitted"

@@ -20,6 +20,7 @@ import (
 	"davit.dev/davit/internal/check/shape"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/topology"
 )
 
 // maxRequest is the largest body that the server reads.
@@ -46,7 +47,7 @@ type kind struct {
 // judge follows the server's steps, but goes on where the server would stop.
 func (c *Checker) judge(ctx context.Context, k *kind, source *manifest.Object, old map[string]any) (faults []fault) {
 	minor := int(c.version.Minor())
-	content := withoutServerFields(source.Content)
+	content := topology.WithoutPasswords(withoutServerFields(source.Content))
 	problems, size := k.shape.Verify(content, minor)
 	// size is a lower bound, and the server reads nothing of a body that is too large.
 	if size > maxRequest || size > maxRequest/8 && len(source.JSON()) > maxRequest {

@@ -3,9 +3,8 @@ package provision
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,8 +18,12 @@ import (
 	"davit.dev/davit/internal/provision/shell"
 )
 
-// passTimeout leaves room to fetch a large image.
-const passTimeout = 30 * time.Minute
+const (
+	// passTimeout leaves room to fetch a large image.
+	passTimeout = 30 * time.Minute
+	// serviceTimeout is how long a parent's runtime or libvirt may take to follow its sshd.
+	serviceTimeout = 5 * time.Minute
+)
 
 // childController runs the driver of one kind.
 type childController struct {
@@ -36,6 +39,8 @@ type memory struct {
 	// status is what was last written, which the cache may not have yet.
 	status status
 	due    time.Time
+	// pendingSince is when the parent began to put the work off.
+	pendingSince time.Time
 }
 
 func (c *childController) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -44,41 +49,28 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 		c.memories.Delete(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	remembered, _ := c.memories.Load(request.NamespacedName)
-	mem, _ := remembered.(*memory)
-	if mem == nil || mem.uid != child.GetUID() {
-		mem = &memory{uid: child.GetUID(), status: statusOf(child)}
-		c.memories.Store(request.NamespacedName, mem)
-	}
-	spec, err := specOf[api.Child](child)
-	whole := map[string]bool{
-		api.KindNetwork: spec.Network != nil, api.KindVolume: spec.Volume != nil, api.KindFirewall: spec.Firewall != nil,
-		api.KindVM: spec.VM != nil && len(spec.VM.Links) > 0, api.KindContainer: spec.Container != nil,
-	}[c.kind]
-	if owner := metav1.GetControllerOf(child); err != nil || !whole || !deleting(child) && (owner == nil || owner.Kind != api.KindDeployment) {
-		if deleting(child) {
-			return retry(reconcile.Result{}, c.setFinalizer(ctx, child, finalizer, false))
-		}
-		return reconcile.Result{}, c.saveStatus(ctx, child, statusOf(child), mem.status.with(child.GetGeneration(), stalled("only a MultiTierDeployment's controller can write a "+c.kind)))
+	mem := c.memoryOf(child)
+	spec, valid := c.read(child)
+	if !valid && deleting(child) {
+		return retry(reconcile.Result{}, c.setFinalizer(ctx, child, finalizer, false))
+	} else if !valid {
+		refused := mem.status.with(child.GetGeneration(), stalled("only a MultiTierDeployment's controller can write a "+c.kind))
+		return reconcile.Result{}, c.saveStatus(ctx, child, statusOf(child), refused)
 	}
 
-	next := mem.status
-	job := &driver.Job{
-		Child: &spec, Pool: c.pool, Cluster: namespaced{c.store, request.Namespace}, Memory: &mem.Memory,
-		Changed: next.Applied != child.GetGeneration(), Working: next.WorkingSince != nil, Proven: next.Proven,
-		DeleteData: says(child, api.AnnotationDeleteData),
-	}
+	job := c.newJob(child, spec, mem)
 	pass, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
+	began, next := time.Now(), mem.status
 	hostGeneration := c.hostGeneration(ctx, request.Namespace, spec.Parent.Host)
-	began := time.Now()
+	ready := next.readyAt(child.GetGeneration())
 	var report driver.Report
 	if deleting(child) {
 		if report = c.remove(pass, child, job, next.Touched); report.Reason == "" {
 			return retry(reconcile.Result{}, c.setFinalizer(ctx, child, finalizer, false))
 		}
-	} else if report = c.blocked(pass, child, job, next.readyAt(child.GetGeneration())); report.Reason == "" {
-		if left := time.Until(mem.due); left > 0 && next.readyAt(child.GetGeneration()) {
+	} else if report = c.blocked(pass, child, job, ready); report.Reason == "" {
+		if left := time.Until(mem.due); ready && left > 0 {
 			return reconcile.Result{RequeueAfter: left}, nil
 		}
 		if err := c.connect(pass, job); err != nil {
@@ -86,8 +78,7 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 		} else if err := c.touch(ctx, child, mem); err != nil {
 			return reconcile.Result{}, err
 		} else {
-			next = mem.status
-			report = c.ensure(pass, child, job, &next)
+			report, next = c.ensure(pass, child, job, mem)
 		}
 	}
 	if ctx.Err() != nil {
@@ -98,13 +89,48 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 	if err := c.saveStatus(ctx, child, mem.status, next); err != nil {
 		return reconcile.Result{}, err
 	}
-	again := cmp.Or(report.Again, driftInterval)
-	if report.Again == 0 && job.Working && !job.Changed {
-		// Looking for drift must not take a slow parent's processor from its work.
-		again = min(max(again, 30*time.Since(began)), maxDriftInterval)
-	}
+	again := nextLook(job, report, time.Since(began))
 	mem.status, mem.due = next, time.Now().Add(again)
 	return reconcile.Result{RequeueAfter: again}, nil
+}
+
+func (c *childController) memoryOf(child *object) *memory {
+	key := client.ObjectKeyFromObject(child)
+	if known, found := c.memories.Load(key); found && known.(*memory).uid == child.GetUID() {
+		return known.(*memory)
+	}
+	mem := &memory{uid: child.GetUID(), status: statusOf(child)}
+	c.memories.Store(key, mem)
+	return mem
+}
+
+// read also reports whether the child is one that a deployment's controller wrote.
+func (c *childController) read(child *object) (*api.Child, bool) {
+	spec, err := specOf[api.Child](child)
+	owner := metav1.GetControllerOf(child)
+	owned := owner != nil && owner.Kind == api.KindDeployment
+	return &spec, err == nil && spec.Describes(c.kind) && (owned || deleting(child))
+}
+
+func (c *childController) newJob(child *object, spec *api.Child, mem *memory) *driver.Job {
+	return &driver.Job{
+		Child:      spec,
+		Pool:       c.pool,
+		Cluster:    namespaced{c.store, child.GetNamespace()},
+		Memory:     &mem.Memory,
+		Changed:    mem.status.Applied != child.GetGeneration(),
+		Working:    mem.status.WorkingSince != nil,
+		Proven:     mem.status.Proven,
+		DeleteData: says(child, api.AnnotationDeleteData),
+	}
+}
+
+func nextLook(job *driver.Job, report driver.Report, took time.Duration) time.Duration {
+	if report.Again == 0 && job.Working && !job.Changed {
+		// Looking for drift must not take a slow parent's processor from its work.
+		return min(max(driftInterval, 30*took), maxDriftInterval)
+	}
+	return cmp.Or(report.Again, driftInterval)
 }
 
 // blocked reports on the first thing that a child waits for. One that is ready waits only for its parent.
@@ -163,41 +189,33 @@ func (c *childController) touch(ctx context.Context, child *object, mem *memory)
 	return nil
 }
 
-func (c *childController) ensure(ctx context.Context, child *object, job *driver.Job, next *status) driver.Report {
+// ensure runs the driver, and returns its report and what that makes of the status.
+func (c *childController) ensure(ctx context.Context, child *object, job *driver.Job, mem *memory) (driver.Report, status) {
+	next := mem.status
 	report, err := c.driver.Ensure(ctx, job)
-	if err != nil {
-		if remote, ok := job.Machine.(*shell.Remote); ok && remote.Closed() {
-			err = &shell.UnreachableError{Machine: job.Parent.Machine(), Cause: err}
-		}
-		if report = explain(err); report.Reason == driver.Unreachable {
-			return report
-		}
-	} else {
+	if err == nil {
 		next.Applied, next.Facts = child.GetGeneration(), report.Facts
+	} else if remote, ok := job.Machine.(*shell.Remote); ok && remote.Closed() {
+		report = explain(&shell.UnreachableError{Machine: job.Parent.Machine(), Cause: err})
+	} else {
+		report = explain(err)
 	}
-	if report.Reason != driver.Ready {
+
+	switch {
+	case !errors.As(err, new(*shell.PendingError)):
+		mem.pendingSince = time.Time{}
+	case mem.pendingSince.IsZero():
+		mem.pendingSince = time.Now()
+	case time.Since(mem.pendingSince) > shell.Patience(serviceTimeout, len(job.Parent.VMs)):
+		report.Reason = driver.Failing
+	}
+
+	switch {
+	case report.Reason == driver.Unreachable: // that says nothing of the child
+	case report.Reason != driver.Ready:
 		next.WorkingSince = nil
-	} else if next.WorkingSince == nil {
+	case next.WorkingSince == nil:
 		next.WorkingSince, next.Proven = new(metav1.Now()), true
 	}
-	return report
-}
-
-// title is a child as the deployment's author knows it.
-func title(child *object) string {
-	spec, _ := specOf[api.Child](child)
-	return titleOf(child.GetKind(), &spec)
-}
-
-func titleOf(kind string, spec *api.Child) string {
-	name := strings.ToLower(kind) + " " + spec.Name
-	switch {
-	case kind == api.KindFirewall:
-		name = "firewall"
-	case kind == api.KindVM:
-		name = "vm " + spec.Name
-	case spec.Container != nil:
-		name += fmt.Sprintf(" (%s/%d)", spec.Container.Revision, spec.Container.Replica)
-	}
-	return name + " on " + spec.Parent.Machine()
+	return report, next
 }

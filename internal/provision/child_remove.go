@@ -26,10 +26,12 @@ func (c *childController) remove(ctx context.Context, child *object, job *driver
 			return driver.Report{Reason: driver.Waiting, Message: "it goes after " + title(&users[i]), Again: soon}
 		}
 	}
-	if host, err := get(ctx, c.cache, api.KindHost, child.GetNamespace(), job.Parent.Host); !touched || apierrors.IsNotFound(err) || says(host, api.AnnotationAbandon) {
+	host, err := get(ctx, c.cache, api.KindHost, child.GetNamespace(), job.Parent.Host)
+	if !touched || apierrors.IsNotFound(err) || says(host, api.AnnotationAbandon) {
 		return driver.Report{}
 	}
-	if left := drainTime - time.Since(child.GetDeletionTimestamp().Time); left > 0 && job.Container != nil && job.Working && !says(child, annotationNoDrain) {
+	drains := job.Container != nil && !job.Container.Trial && job.Working && !says(child, annotationNoDrain)
+	if left := drainTime - time.Since(child.GetDeletionTimestamp().Time); drains && left > 0 {
 		return driver.Report{Reason: driver.Waiting, Message: "draining", Again: left}
 	}
 	// A volume that can still be reached may hold writes that its server does not have yet.
@@ -42,7 +44,7 @@ func (c *childController) remove(ctx context.Context, child *object, job *driver
 		return driver.Report{}
 	}
 	report := explain(err)
-	report.Message = "cannot remove it: " + report.Message
+	report.Message = "cannot remove it yet: " + report.Message
 	return report
 }
 

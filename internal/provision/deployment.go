@@ -70,11 +70,6 @@ func (c *deploymentController) converge(ctx context.Context, f *family, next *st
 		return stalled(err.Error()), nil
 	}
 	errorLines = append(errorLines, topology.Errors(problems)...)
-	for i, volume := range model.Volumes {
-		if volume.Password != "" {
-			errorLines = append(errorLines, fmt.Sprintf("spec.volumes[%d].password: a stored deployment may not hold a password; use password_secret, or davit apply", i))
-		}
-	}
 	if len(errorLines) == 0 {
 		if errorLines, err = c.clashes(ctx, f.deployment, model, around); err != nil {
 			return driver.Report{}, err
@@ -96,7 +91,8 @@ func (c *deploymentController) converge(ctx context.Context, f *family, next *st
 	if report.Reason == driver.Ready {
 		next.Version = model.Version
 	}
-	if !slices.ContainsFunc(plan.Children, func(child topology.Child) bool { return child.Kind == api.KindFirewall && !f.ready(child.Ref) }) {
+	firewallBehind := func(child topology.Child) bool { return child.Kind == api.KindFirewall && !f.ready(child.Ref) }
+	if !slices.ContainsFunc(plan.Children, firewallBehind) {
 		next.Policies = policies
 	}
 	return report, nil
@@ -127,7 +123,7 @@ func (c *deploymentController) clashes(ctx context.Context, deployment *object, 
 	var claims topology.Claims
 	for i := range others {
 		other := &others[i]
-		if cmp.Or(other.GetCreationTimestamp().Compare(deployment.GetCreationTimestamp().Time), cmp.Compare(other.GetName(), deployment.GetName())) >= 0 || deleting(other) {
+		if !precedes(other, deployment) || deleting(other) {
 			continue
 		}
 		if older, problems, err := topology.Read(other.Object, around); err == nil && len(topology.Errors(problems)) == 0 {
@@ -137,8 +133,14 @@ func (c *deploymentController) clashes(ctx context.Context, deployment *object, 
 	return topology.Errors(claims.Add(model)), nil
 }
 
+func precedes(a, b *object) bool {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName())) < 0
+}
+
 // surroundings also returns the generation of each NetworkPolicy, and what is wrong with any policy.
-func (s *store) surroundings(ctx context.Context, namespace string) (around topology.Surroundings, generations map[string]int64, errorLines []string, err error) {
+func (s *store) surroundings(ctx context.Context, namespace string) (
+	around topology.Surroundings, generations map[string]int64, errorLines []string, err error,
+) {
 	var contents []map[string]any
 	generations = map[string]int64{}
 	for _, kind := range []string{api.KindHost, api.KindPolicy, api.KindNetworkPolicy} {

@@ -81,7 +81,8 @@ func (f *family) owners() []metav1.OwnerReference {
 
 // bringTo writes the planned children, a kind at a time, and deletes the others.
 func (f *family) bringTo(ctx context.Context, model *topology.Model, plan *topology.Plan) error {
-	if slices.ContainsFunc(plan.Children, func(child topology.Child) bool { return child.Kind == api.KindVM && f.members[child.Ref] == nil }) {
+	isNewVM := func(child topology.Child) bool { return child.Kind == api.KindVM && f.members[child.Ref] == nil }
+	if slices.ContainsFunc(plan.Children, isNewVM) {
 		if err := f.makeKeys(ctx); err != nil {
 			return err
 		}
@@ -110,16 +111,15 @@ func (f *family) bringTo(ctx context.Context, model *topology.Model, plan *topol
 func (f *family) makeKeys(ctx context.Context) error {
 	seed := make([]byte, 32)
 	_, _ = rand.Read(seed) // never fails
-	err := f.client.Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: f.deployment.GetNamespace(), Name: hosts.KeysSecret(f.deployment.GetName()), OwnerReferences: f.owners()},
-		Data:       map[string][]byte{"seed": seed},
-	})
+	secret := &corev1.Secret{Data: map[string][]byte{"seed": seed}}
+	secret.Namespace, secret.Name = f.deployment.GetNamespace(), hosts.KeysSecret(f.deployment.GetName())
+	secret.OwnerReferences = f.owners()
+	err := f.client.Create(ctx, secret)
 	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	// It may be left from a deployment of this name that has just gone, and about to be collected.
-	return f.patchMetadata(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.deployment.GetNamespace(), Name: hosts.KeysSecret(f.deployment.GetName())}},
-		map[string]any{"ownerReferences": f.owners()})
+	return f.patchMetadata(ctx, secret, map[string]any{"ownerReferences": f.owners()})
 }
 
 func (f *family) patchMetadata(ctx context.Context, target client.Object, metadata map[string]any) error {
@@ -202,7 +202,8 @@ func (f *family) removeAll(ctx context.Context) (bool, error) {
 	owner := topology.Owner(f.deployment.GetNamespace(), f.deployment.GetName())
 	for _, kind := range childKinds() {
 		list := &unstructured.UnstructuredList{Object: newObject(kind + "List").Object}
-		if err := f.live.List(ctx, list, client.InNamespace(f.deployment.GetNamespace()), client.MatchingLabels{ownerLabel: owner}, client.Limit(1)); err != nil || len(list.Items) > 0 {
+		err := f.live.List(ctx, list, client.InNamespace(f.deployment.GetNamespace()), client.MatchingLabels{ownerLabel: owner}, client.Limit(1))
+		if err != nil || len(list.Items) > 0 {
 			return false, err
 		}
 	}

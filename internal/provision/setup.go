@@ -77,16 +77,21 @@ func Setup(ctx context.Context, mgr manager.Manager, cluster kubernetes.Interfac
 		}))
 	}
 	for _, kind := range []string{api.KindHost, api.KindPolicy, api.KindNetworkPolicy, api.KindDeployment} {
-		deployments.Watches(newObject(kind), s.wake(api.KindDeployment, "", nil), edited)
+		deployments.Watches(newObject(kind), s.wakeAll(api.KindDeployment), edited)
 	}
+	snapshots := control(api.KindSnapshot).Watches(newObject(api.KindDeployment), s.wakeAll(api.KindSnapshot), edited)
+	policies := control(api.KindPolicy).Watches(newObject(api.KindPolicy), s.wakeAll(api.KindPolicy), edited)
+	rules := control(api.KindNetworkPolicy).Watches(newObject(api.KindDeployment), s.wakeAll(api.KindNetworkPolicy))
 	return errors.Join(append(errs,
 		deployments.Complete(&deploymentController{store: s}),
 		control(api.KindHost).Complete(&hostController{s}),
-		control(api.KindSnapshot).Watches(newObject(api.KindDeployment), s.wake(api.KindSnapshot, "", nil), edited).Complete(&snapshotController{s}),
-		control(api.KindPolicy).Watches(newObject(api.KindPolicy), s.wake(api.KindPolicy, "", nil), edited).Complete(reconcile.Func(s.reconcilePolicy)),
-		control(api.KindNetworkPolicy).Watches(newObject(api.KindDeployment), s.wake(api.KindNetworkPolicy, "", nil)).Complete(reconcile.Func(s.reconcileNetworkPolicy)),
+		snapshots.Complete(&snapshotController{s}),
+		policies.Complete(reconcile.Func(s.reconcilePolicy)),
+		rules.Complete(reconcile.Func(s.reconcileNetworkPolicy)),
 	)...)
 }
+
+func (s *store) wakeAll(kind string) handler.EventHandler { return s.wake(kind, "", nil) }
 
 // wake queues the objects of a kind in the namespace of the one that changed: all, or those under a key of an index.
 func (s *store) wake(kind, index string, key func(client.Object) string) handler.EventHandler {

@@ -2,8 +2,7 @@ package provision
 
 import (
 	"context"
-	"fmt"
-	"math"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -78,101 +77,25 @@ func (c *snapshotController) advance(ctx context.Context, snapshot *object, spec
 }
 
 func (c *snapshotController) shelf(ctx context.Context, snapshot *object, hostName string) (volumes.Shelf, error) {
-	host, err := namespaced{c.store, snapshot.GetNamespace()}.Host(ctx, hostName)
-	if err != nil {
-		return volumes.Shelf{}, err
-	}
-	machine, err := c.pool.Machine(ctx, host, "", nil)
+	machine, err := c.machine(ctx, snapshot.GetNamespace(), &api.Child{Parent: api.Route{Host: hostName}})
 	return volumes.Shelf{Machine: machine, Host: hostName, Namespace: snapshot.GetNamespace(), UID: string(snapshot.GetUID())}, err
 }
 
-// obtain takes or verifies the snapshot. It returns a report only while it cannot.
-func (c *snapshotController) obtain(ctx context.Context, snapshot *object, spec api.Snapshot, next *status) (driver.Report, error) {
-	place, err := c.locate(ctx, snapshot.GetNamespace(), spec)
+// machine connects to a child's parent.
+func (c *snapshotController) machine(ctx context.Context, namespace string, child *api.Child) (shell.Machine, error) {
+	host, err := namespaced{c.store, namespace}.Host(ctx, child.Parent.Host)
 	if err != nil {
-		return driver.Report{}, err
+		return nil, err
 	}
-	if place.home == nil || spec.Checksum == "" && !place.ready {
-		return waiting("waiting for the volume " + spec.VolumeName), nil
-	}
-	shelf, err := c.shelf(ctx, snapshot, place.home.Parent.Host)
-	if err != nil {
-		return driver.Report{}, err
-	}
-	var found volumes.Snapshot
-	if spec.Checksum != "" {
-		found, err = shelf.Verify(ctx, spec.Checksum)
-	} else {
-		found, err = c.take(ctx, shelf, place)
-	}
-	if err != nil {
-		return driver.Report{}, err
-	}
-	const millionths = 1e6
-	size := math.Ceil(float64(found.Bytes)/(1<<30)*millionths) / millionths
-	if claimed, _ := time.Parse(time.RFC3339, spec.CreatedAt); spec.Checksum != "" && !claimed.Truncate(time.Second).Equal(found.Taken) {
-		return stalled("spec.created_at: the snapshot was taken at " + found.Taken.Format(time.RFC3339)), nil
-	}
-	if spec.Checksum != "" && math.Abs(spec.SizeGB-size) > 0.01 && spec.SizeGB != math.Ceil(size) {
-		return stalled(fmt.Sprintf("spec.size_gb: the snapshot has %g GiB", size)), nil
-	}
-	next.CreatedAt, next.SizeGB, next.Checksum = found.Taken.Format(time.RFC3339), size, found.Checksum
-	next.Applied, next.Expired = snapshot.GetGeneration(), false
-	next.Facts = map[string]string{"file": found.File, "host": shelf.Host, "volume": spec.VolumeName, "deployment": place.home.Deployment}
-	return driver.Report{}, nil
-}
-
-func (c *snapshotController) take(ctx context.Context, shelf volumes.Shelf, place placement) (volumes.Snapshot, error) {
-	if place.writer == nil {
-		return shelf.Take(ctx, place.home, nil)
-	}
-	host, err := namespaced{c.store, shelf.Namespace}.Host(ctx, shelf.Host)
-	if err != nil {
-		return volumes.Snapshot{}, err
-	}
-	machine, err := c.pool.Machine(ctx, host, place.writer.Deployment, place.writer.Parent.VMs)
-	if err != nil {
-		return volumes.Snapshot{}, err
-	}
-	return shelf.Take(ctx, place.home, &volumes.Writer{Machine: machine, Volume: place.writer})
-}
-
-// placement is a volume on its host, and on the machine that writes to it, if any does.
-type placement struct {
-	home, writer *api.Child
-	ready        bool
-}
-
-func (c *snapshotController) locate(ctx context.Context, namespace string, spec api.Snapshot) (placement, error) {
-	objects, err := c.list(ctx, api.KindVolume, namespace)
-	place, deployment := placement{ready: true}, ""
-	for i := range objects {
-		child, _ := specOf[api.Child](&objects[i])
-		if child.Volume == nil || child.Name != spec.VolumeName || spec.Deployment != "" && child.Deployment != spec.Deployment {
-			continue
-		}
-		if deployment != "" && deployment != child.Deployment {
-			return place, shell.Refuse("spec.deployment: several deployments have a volume %s; name one", spec.VolumeName)
-		}
-		if kind := child.Volume.Config.Type; kind != "local" {
-			return place, shell.Refuse("spec.volume_name: %s is of type %s, and only a local volume can be held still for a snapshot", spec.VolumeName, kind)
-		}
-		deployment, place.ready = child.Deployment, place.ready && statusOf(&objects[i]).readyAt(objects[i].GetGeneration())
-		if len(child.Parent.VMs) == 0 {
-			place.home = &child
-		}
-		if child.Volume.MountPoint != "" && !child.Volume.Config.Readonly {
-			place.writer = &child
-		}
-	}
-	return place, err
+	return c.pool.Machine(ctx, host, child.Deployment, child.Parent.VMs)
 }
 
 // expired reports whether a snapshot is past its time, not in use, and not its volume's last.
 func (c *snapshotController) expired(ctx context.Context, snapshot *object, spec api.Snapshot, state *status) (bool, error) {
 	around, _, _, err := c.surroundings(ctx, snapshot.GetNamespace())
 	days := spec.RetentionDays
-	if around.Policy != nil && snapshot.GetAnnotations()[api.AnnotationOmitted] == "retention_days" && days == api.DefaultPolicy().SnapshotRetentionDays {
+	omitted := snapshot.GetAnnotations()[api.AnnotationOmitted] == "retention_days" && days == api.DefaultPolicy().SnapshotRetentionDays
+	if omitted && around.Policy != nil {
 		days = around.Policy.SnapshotRetentionDays
 	}
 	taken, _ := time.Parse(time.RFC3339, state.CreatedAt)
@@ -185,28 +108,38 @@ func (c *snapshotController) expired(ctx context.Context, snapshot *object, spec
 	}
 	for i := range deployments {
 		deployment, _ := specOf[api.Deployment](&deployments[i])
-		for _, volume := range deployment.Volumes {
-			if volume.FromSnapshot == snapshot.GetName() {
-				return false, nil
-			}
-		}
-	}
-	others, err := c.list(ctx, api.KindSnapshot, snapshot.GetNamespace())
-	newer := false
-	for i := range others {
-		other := statusOf(&others[i])
-		if others[i].GetUID() == snapshot.GetUID() || other.Expired {
-			continue
-		}
-		if other.Checksum == state.Checksum {
+		if slices.ContainsFunc(deployment.Volumes, func(v api.Volume) bool { return v.FromSnapshot == snapshot.GetName() }) {
 			return false, nil
 		}
-		newer = newer || other.CreatedAt > state.CreatedAt && other.Facts["volume"] == state.Facts["volume"] && other.Facts["deployment"] == state.Facts["deployment"]
 	}
-	return newer, err
+	others, err := c.others(ctx, snapshot)
+	return slices.ContainsFunc(others, state.precedes) && !slices.ContainsFunc(others, state.sharesFile), err
 }
 
+// others lists the statuses of the namespace's other snapshots that stay.
+func (c *snapshotController) others(ctx context.Context, snapshot *object) ([]status, error) {
+	all, err := c.list(ctx, api.KindSnapshot, snapshot.GetNamespace())
+	var others []status
+	for i := range all {
+		if other := statusOf(&all[i]); all[i].GetUID() != snapshot.GetUID() && !other.Expired && !deleting(&all[i]) {
+			others = append(others, other)
+		}
+	}
+	return others, err
+}
+
+// precedes reports whether another snapshot is a later one of the same volume.
+func (s status) precedes(other status) bool {
+	return other.CreatedAt > s.CreatedAt && other.Facts["volume"] == s.Facts["volume"] && other.Facts["deployment"] == s.Facts["deployment"]
+}
+
+func (s status) sharesFile(other status) bool { return other.Checksum == s.Checksum }
+
+// discard removes a snapshot's file, unless another refers to it.
 func (c *snapshotController) discard(ctx context.Context, snapshot *object, state *status) error {
+	if others, err := c.others(ctx, snapshot); err != nil || slices.ContainsFunc(others, state.sharesFile) {
+		return err
+	}
 	shelf, err := c.shelf(ctx, snapshot, state.Facts["host"])
 	if err != nil {
 		return err

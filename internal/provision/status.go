@@ -76,7 +76,10 @@ func (s status) readyAt(generation int64) bool {
 func (s status) with(generation int64, report driver.Report) status {
 	s.ObservedGeneration, s.Conditions = generation, slices.Clone(s.Conditions)
 	message := strings.ToValidUTF8(report.Message[:min(len(report.Message), maxMessageBytes)], "?")
-	condition := metav1.Condition{Type: driver.Ready, Status: metav1.ConditionFalse, Reason: report.Reason, Message: message, ObservedGeneration: generation}
+	condition := metav1.Condition{
+		Type: driver.Ready, Status: metav1.ConditionFalse, ObservedGeneration: generation,
+		Reason: report.Reason, Message: message,
+	}
 	if report.Reason == driver.Ready {
 		condition.Status = metav1.ConditionTrue
 	}
@@ -98,6 +101,8 @@ func explain(err error) driver.Report {
 		report.Reason, report.Again = driver.Stalled, driftInterval
 	case errors.As(err, new(*shell.UnreachableError)):
 		report.Reason = driver.Unreachable
+	case errors.As(err, new(*shell.PendingError)):
+		report.Reason = driver.Starting
 	case apierrors.IsNotFound(err):
 		report.Reason, report.Again = driver.Waiting, time.Second
 	}

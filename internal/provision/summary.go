@@ -84,3 +84,22 @@ func (f *family) summary(plan *topology.Plan) driver.Report {
 	report.Message = strings.Join(text, "\n")
 	return report
 }
+
+// title is a child as the deployment's author knows it.
+func title(child *object) string {
+	spec, _ := specOf[api.Child](child)
+	return titleOf(child.GetKind(), &spec)
+}
+
+func titleOf(kind string, spec *api.Child) string {
+	name := strings.ToLower(kind) + " " + spec.Name
+	switch {
+	case kind == api.KindFirewall:
+		name = "firewall"
+	case kind == api.KindVM:
+		name = "vm " + spec.Name
+	case spec.Container != nil:
+		name += fmt.Sprintf(" (%s/%d)", spec.Container.Revision, spec.Container.Replica)
+	}
+	return name + " on " + spec.Parent.Machine()
+}

@@ -72,7 +72,7 @@ func (b *addressBook) address(holder string, n *network, static bool) (netip.Add
 	if static {
 		return address, nil
 	}
-	has = has && !address.Less(n.first) && !n.last.Less(address)
+	has = has && n.inPool(address)
 	for step := uint64(0); !has && step < size; step++ {
 		address = advance(n.first, (start+step)%size)
 		has = !b.taken[address]

@@ -53,9 +53,6 @@ func (m *Model) checkVMs() {
 		for j, name := range vm.Volumes {
 			m.checkMount(item(field+".volumes", j), provision.Mount{Name: name}, targets)
 		}
-		if len(vm.ExtraDisks) > 0 && m.vms[vm.ParentVM] != nil {
-			m.refuse(field+".extra_disks", "not-applicable", "they would lie on the root disk of %s, and not outlive it; use a local volume", vm.ParentVM)
-		}
 		for j := range vm.ExtraDisks {
 			for k := range j {
 				if DiskID(vm, j) == DiskID(vm, k) {
@@ -119,9 +116,6 @@ func (m *Model) checkMount(field string, mount provision.Mount, targets map[stri
 	targets[target] = true
 }
 
-// limitsDisk reports whether the user asked for a disk limit. The default one is not enforced.
-func limitsDisk(c *provision.Container) bool { return c.DiskGB != provision.DefaultContainerDiskGB }
-
 func (m *Model) checkContainers() {
 	published := map[string]string{}
 	references := map[[2]string]error{}
@@ -137,9 +131,6 @@ func (m *Model) checkContainers() {
 		m.checkJoins(field+".networks", c.Networks)
 		if m.onHostNetwork(c) && len(c.Networks) > 1 {
 			m.refuse(field+".networks", "invalid-value", "a container on a host network can join no other")
-		}
-		if limitsDisk(c) && c.Runtime == "containerd" {
-			m.refuse(field+".disk_gb", "not-applicable", "containerd cannot enforce disk_gb; leave it out, and keep data in a local volume with size_gb")
 		}
 		for name, value := range c.Environment {
 			if name == "" || strings.ContainsAny(name, "=\x00 \t\r\n") || strings.ContainsRune(value, 0) {

@@ -94,7 +94,7 @@ func (m *Model) readSubnet(field string, n *network) bool {
 	}
 	n.subnet = subnet
 	first, last := usable(subnet)
-	or := func(name, value string, otherwise netip.Addr) netip.Addr {
+	addressOr := func(name, value string, otherwise netip.Addr) netip.Addr {
 		if value == "" {
 			return otherwise
 		}
@@ -108,7 +108,9 @@ func (m *Model) readSubnet(field string, n *network) bool {
 		}
 		return otherwise
 	}
-	n.gateway, n.first, n.last = or("gateway", n.Gateway, first), or("dhcp_start", n.DHCPStart, first), or("dhcp_end", n.DHCPEnd, last)
+	n.gateway = addressOr("gateway", n.Gateway, first)
+	n.first = addressOr("dhcp_start", n.DHCPStart, first)
+	n.last = addressOr("dhcp_end", n.DHCPEnd, last)
 	if n.last.Less(n.first) {
 		m.refuse(field+".dhcp_end", "invalid-address", "%s comes before dhcp_start %s", n.last, n.first)
 		n.first, n.last = first, last
@@ -123,48 +125,58 @@ func (n *network) holds(address netip.Addr) bool {
 	return n.subnet.Contains(address) && !address.Less(first) && !last.Less(address)
 }
 
+// inPool reports whether an address is among those that davit hands out.
+func (n *network) inPool(address netip.Addr) bool {
+	return !address.Less(n.first) && !n.last.Less(address)
+}
+
 // inRange reports whether an address is in a DHCP range that the user gave.
 func (n *network) inRange(address netip.Addr) bool {
-	return n.DHCPEnabled && n.DHCPStart+n.DHCPEnd != "" && !address.Less(n.first) && !n.last.Less(address)
+	return n.DHCPEnabled && n.DHCPStart+n.DHCPEnd != "" && n.inPool(address)
 }
 
 // checkSpans checks where each network lies, and that its members fit.
 func (m *Model) checkSpans() {
-	members := m.members()
 	for i := range m.Networks {
 		n, field := m.networks[m.Networks[i].Name], item("spec.networks", i)
-		if n == nil || !n.subnet.IsValid() || n.Type == "host" {
+		if n == nil || !n.subnet.IsValid() {
 			continue
 		}
 		roots := m.roots(n)
-		if len(roots) > 1 && n.Type == "bridge" {
-			m.warn(field+".type", "split-network", "its members on %s cannot reach each other: a bridge lies on one parent, and an overlay spans several", strings.Join(roots, " and "))
+		bypassesTunnels := n.Type == "vlan" && len(roots) > 1 || n.Type == "host" && len(m.ParentVMs) > 1
+		if bypassesTunnels && m.Policy.RequireAuthBetweenTiers {
+			m.refuse(field+".type", "policy-limit",
+				"a %s network between parents is not authenticated, and the policy has require_auth_between_tiers; use an overlay", n.Type)
 		}
-		if len(roots) > 1 && n.Type == "vlan" && m.Policy.RequireAuthBetweenTiers {
-			m.refuse(field+".type", "policy-limit", "a vlan between parents is not authenticated, and the policy has require_auth_between_tiers; use an overlay")
+		if n.Type == "bridge" && len(roots) > 1 {
+			m.warn(field+".type", "split-network",
+				"its members on %s cannot reach each other: a bridge lies on one parent, and an overlay spans several", strings.Join(roots, " and "))
 		}
-		needed := uint64(0)
-		if n.Type == "vlan" {
-			needed = uint64(len(roots))
+		if n.Type != "host" {
+			m.checkRoom(field, n, len(roots))
 		}
-		for _, member := range members {
-			if !slices.Contains(member.networks, n.Name) {
-				continue
-			}
-			if static := m.staticAddress(member.name, n); !static.IsValid() || !static.Less(n.first) && !n.last.Less(static) {
-				needed += uint64(member.copies)
-			}
-			if n.subnet.Addr().Is6() && m.routes(member.parent, n) {
-				m.refuse(field+".subnet", "not-applicable", "%s and its parent %s cannot share an IPv6 network; give it a network of its own", member.name, member.parent)
-			}
+	}
+}
+
+func (m *Model) checkRoom(field string, n *network, roots int) {
+	needed := 0
+	if n.Type == "vlan" {
+		needed = roots
+	}
+	for _, member := range m.members {
+		if !slices.Contains(member.networks, n.Name) {
+			continue
 		}
-		room := distance(n.first, n.last) + 1
-		if !n.gateway.Less(n.first) && !n.last.Less(n.gateway) {
-			room--
+		if static := m.staticAddress(member.name, n); !static.IsValid() || n.inPool(static) {
+			needed += member.copies
 		}
-		if needed > room {
-			m.refuse(field+".subnet", "subnet-full", "its members need %d addresses, and %s to %s has %d to give", needed, n.first, n.last, room)
-		}
+	}
+	room := int(distance(n.first, n.last)) + 1
+	if n.inPool(n.gateway) {
+		room--
+	}
+	if needed > room {
+		m.refuse(field+".subnet", "subnet-full", "its members need %d addresses, and %s to %s has %d to give", needed, n.first, n.last, room)
 	}
 }
 

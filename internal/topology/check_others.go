@@ -27,10 +27,12 @@ func CheckHost(host provision.Host) []Problem {
 	}
 	if host.SSH != nil {
 		if !isHostName(host.SSH.Address) {
-			p.refuse("spec.ssh.address", "invalid-address", "%q is not a host name or an IP address; the port has a field of its own", host.SSH.Address)
+			p.refuse("spec.ssh.address", "invalid-address",
+				"%q is not a host name or an IP address; the port has a field of its own", host.SSH.Address)
 		}
 		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(host.SSH.HostKey)); err != nil {
-			p.refuse("spec.ssh.host_key", "invalid-value", `it is not a public key such as "ssh-ed25519 AAAA..."; see /etc/ssh/ssh_host_ed25519_key.pub on the host`)
+			p.refuse("spec.ssh.host_key", "invalid-value",
+				`it is not a public key such as "ssh-ed25519 AAAA..."; see /etc/ssh/ssh_host_ed25519_key.pub on the host`)
 		}
 	}
 	if _, err := netip.ParseAddr(host.Address); host.Address != "" && err != nil {
@@ -75,7 +77,8 @@ func CheckSnapshot(snapshot provision.Snapshot) []Problem {
 		return p
 	}
 	if snapshot.CreatedAt == "" || snapshot.Checksum == "" || snapshot.SizeGB == 0 {
-		p.refuse("spec", "required", "give all of created_at, size_gb and checksum to refer to an existing snapshot, or none to take a new one")
+		p.refuse("spec", "required",
+			"give all of created_at, size_gb and checksum to refer to an existing snapshot, or none to take a new one")
 		return p
 	}
 	if _, err := time.Parse(time.RFC3339, snapshot.CreatedAt); err != nil {

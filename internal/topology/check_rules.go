@@ -25,10 +25,10 @@ func (m *Model) meanings(name string) (count int, unfiltered bool) {
 	if n := m.networks[name]; n != nil {
 		count, unfiltered = 1, n.Type == "host"
 	}
-	for _, member := range m.members() {
+	for _, member := range m.members {
 		if member.name == name {
 			count++
-			unfiltered = unfiltered || slices.ContainsFunc(member.networks, func(n string) bool { return m.networks[n] != nil && m.networks[n].Type == "host" })
+			unfiltered = unfiltered || slices.ContainsFunc(member.networks, m.isHostNetwork)
 		}
 	}
 	return count, unfiltered

@@ -78,7 +78,7 @@ func TestEachBrokenRuleIsFoundAtItsField(t *testing.T) {
 		{"cpu: 1,", "cpu: 3,", "nested_vms[1].cpu", "outgrows-parent"},
 		{"memory_mb: 1024", "memory_mb: 1600", "containers[1].memory_mb", "outgrows-parent"},
 		{"disk_gb: 10", "disk_gb: 21", "nested_vms[1].disk_gb", "outgrows-parent"},
-		{"disk_gb: 10", "disk_gb: 10, extra_disks: [{size_gb: 1}]", "nested_vms[1].extra_disks", "not-applicable"},
+		{"mount_path: /data", "mount_path: /data, type: host, path: /srv, from_snapshot: old", "volumes[0].from_snapshot", "not-applicable"},
 		{"name: web", "name: a-_b", "containers[0].name", "invalid-name"},
 		{"name: wide", "name: web, rules: [{source: web}]", "networks[1].rules[0].source", "ambiguous-name"},
 		{"dhcp_end: 10.1.0.199}\n- {name: wide, type: overlay", "rules: [{source: wide}]}\n- {name: wide, type: host", "networks[0].rules[0].source", "not-applicable"},
@@ -100,9 +100,12 @@ func TestEachBrokenRuleIsFoundAtItsField(t *testing.T) {
 		{"mount_path: /data", `mount_path: "/a,dst=/etc"`, "volumes[0].mount_path", "invalid-value"},
 		{"mount_path: /data", `mount_path: /data, mount_mode: "9"`, "volumes[0].mount_mode", "invalid-value"},
 		{"image: nginx", "image: --privileged", "containers[0].image", "invalid-value"},
-		{"image: nginx", "image: nginx, disk_gb: 5", "containers[0].disk_gb", "not-applicable"},
+		{"image: postgres", "image: postgres, disk_gb: 11", "containers[1].disk_gb", "outgrows-parent"},
 		{"image: nginx", "image: nginx, health_check: {path: /}", "containers[0].health_check", "invalid-value"},
 		{"image: nginx", "image: nginx, health_check: {command: x, timeout: soon}", "containers[0].health_check.timeout", "invalid-value"},
+		{"volumes:\n", "volumes:\n" + strings.Repeat("- {}\n", 1000), "volumes", "too-large"},
+		{"type: overlay", "rules: [" + strings.Repeat("{}, ", 1001) + "]", "networks", "too-large"},
+		{"name: shop", "name: shop\nreplicas: 2501", "containers", "too-large"},
 		{"name: shop", "name: shop\ndescription: " + strings.Repeat("x", 1<<20), "", "too-large"},
 	} {
 		_, found, err := Read(edited(t, c[0], c[1]), Surroundings{})

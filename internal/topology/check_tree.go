@@ -13,6 +13,8 @@ const (
 	// etcd takes 1.5 MiB, and the status needs some of that.
 	maxStoredBytes = 1 << 20
 	maxInstances   = 5000
+	// maxEntries bounds each other list.
+	maxEntries = 1000
 )
 
 func (p *problems) checkName(field, name string) {
@@ -20,7 +22,8 @@ func (p *problems) checkName(field, name string) {
 	odd := func(r rune) bool { return !plain(r) && r != '-' && r != '_' }
 	doubled := strings.Contains(strings.ReplaceAll(name, "_", "-"), "--")
 	if name == "" || doubled || len(name) > maxNameLength || strings.ContainsFunc(name, odd) || !plain(rune(name[0])) || !plain(rune(name[len(name)-1])) {
-		p.refuse(field, "invalid-name", "%q must be 1 to %d letters and digits, with single hyphens or underscores between them", name, maxNameLength)
+		p.refuse(field, "invalid-name",
+			"%q must be 1 to %d letters and digits, with single hyphens or underscores between them", name, maxNameLength)
 	}
 }
 
@@ -46,7 +49,8 @@ func (m *Model) checkNames() {
 	}
 	for i, host := range m.ParentVMs {
 		if len(validation.IsDNS1123Subdomain(host)) > 0 {
-			m.refuse(item("spec.parent_vms", i), "invalid-name", "%q cannot be the name of a Host: use lower-case letters, digits, hyphens and dots", host)
+			m.refuse(item("spec.parent_vms", i), "invalid-name",
+				"%q cannot be the name of a Host: use lower-case letters, digits, hyphens and dots", host)
 		}
 		claim("machine", item("spec.parent_vms", i), host)
 	}
@@ -89,7 +93,8 @@ func (m *Model) checkParents() bool {
 			path = append(path, name)
 		}
 		if start := slices.Index(path, name); start >= 0 {
-			m.refuse(item("spec.nested_vms", i)+".parent_vm", "parent-cycle", "the parents form a cycle: %s -> %s", strings.Join(path[start:], " -> "), name)
+			m.refuse(item("spec.nested_vms", i)+".parent_vm", "parent-cycle",
+				"the parents form a cycle: %s -> %s", strings.Join(path[start:], " -> "), name)
 		}
 	}
 	for i := range m.Containers {
@@ -102,8 +107,24 @@ func (m *Model) checkSize(content map[string]any) {
 	if stored, err := json.Marshal(content); err == nil && len(stored) > maxStoredBytes {
 		m.refuse("spec", "too-large", "the deployment takes %d bytes, and at most %d can be stored; split it", len(stored), maxStoredBytes)
 	}
-	if count := len(m.Containers) * m.Replicas; count > maxInstances {
-		m.refuse("spec.containers", "too-large", "%d containers, replicas counted, are more than the %d of one deployment; split it", count, maxInstances)
+	rules := 0
+	for _, n := range m.Networks {
+		rules += len(n.Rules)
+	}
+	for _, list := range []struct {
+		field, what string
+		count, most int
+	}{
+		{"containers", "containers, replicas counted,", len(m.Containers) * max(m.Replicas, 1), maxInstances},
+		{"parent_vms", "hosts", len(m.ParentVMs), maxEntries},
+		{"nested_vms", "VMs", len(m.NestedVMs), maxEntries},
+		{"volumes", "volumes", len(m.Volumes), maxEntries},
+		{"networks", "networks", len(m.Networks), maxEntries},
+		{"networks", "rules", rules, maxEntries},
+	} {
+		if list.count > list.most {
+			m.refuse("spec."+list.field, "too-large", "%d %s are more than the %d of one deployment; split it", list.count, list.what, list.most)
+		}
 	}
 }
 
@@ -124,7 +145,8 @@ func (m *Model) checkCapacity() {
 			m.refuse(field+".parent_vm", "policy-limit", "%s would hold more than the %d VMs of the policy's max_vms_per_parent", parent, limit)
 		}
 		if limit := m.Policy.MaxContainersPerVM; was.containers <= limit && now.containers > limit {
-			m.refuse(field+".parent_vm", "policy-limit", "%s would hold more than the %d containers of the policy's max_containers_per_vm", parent, limit)
+			m.refuse(field+".parent_vm", "policy-limit",
+				"%s would hold more than the %d containers of the policy's max_containers_per_vm", parent, limit)
 		}
 		vm := m.vms[parent]
 		if vm == nil {
@@ -133,20 +155,24 @@ func (m *Model) checkCapacity() {
 		if limit := vm.CPU * 1000; largest > limit {
 			m.refuse(field+cpuField, "outgrows-parent", "it needs %d millicores, and its parent %s has %d CPUs", largest, parent, vm.CPU)
 		} else if was.millicores <= limit && now.millicores > limit {
-			m.warn(field+cpuField, "cpu-overcommitted", "the children of %s may use %d millicores together, and it has %d CPUs", parent, now.millicores, vm.CPU)
+			m.warn(field+cpuField, "cpu-overcommitted",
+				"the children of %s may use %d millicores together, and it has %d CPUs", parent, now.millicores, vm.CPU)
 		}
 		if was.memory <= vm.MemoryMB && now.memory > vm.MemoryMB {
-			m.refuse(field+".memory_mb", "outgrows-parent", "the children of %s need %d MiB together, and it has %d", parent, now.memory, vm.MemoryMB)
+			m.refuse(field+".memory_mb", "outgrows-parent",
+				"the children of %s need %d MiB together, and it has %d", parent, now.memory, vm.MemoryMB)
 		}
 		if was.disk <= vm.DiskGB && now.disk > vm.DiskGB {
-			m.refuse(field+".disk_gb", "outgrows-parent", "the children of %s need %d GiB of disk together, and it has %d", parent, now.disk, vm.DiskGB)
+			m.refuse(field+".disk_gb", "outgrows-parent",
+				"the children of %s need %d GiB of disk together, and it has %d", parent, now.disk, vm.DiskGB)
 		}
 	}
 	for i := range m.NestedVMs {
 		vm, field := &m.NestedVMs[i], item("spec.nested_vms", i)
-		add(field, vm.ParentVM, load{vms: 1, millicores: vm.CPU * 1000, memory: vm.MemoryMB, disk: totalDisk(vm)}, ".cpu", vm.CPU*1000)
+		add(field, vm.ParentVM, load{vms: 1, millicores: vm.CPU * 1000, memory: vm.MemoryMB, disk: vm.DiskGB}, ".cpu", vm.CPU*1000)
 		if depth := len(m.lineage(vm.Name)) - 1; depth > m.Policy.MaxNestingDepth {
-			m.refuse(field+".parent_vm", "policy-limit", "%s is at depth %d, and the policy's max_nesting_depth is %d", vm.Name, depth, m.Policy.MaxNestingDepth)
+			m.refuse(field+".parent_vm", "policy-limit",
+				"%s is at depth %d, and the policy's max_nesting_depth is %d", vm.Name, depth, m.Policy.MaxNestingDepth)
 		}
 		if parent := m.vms[vm.ParentVM]; parent != nil && !parent.NestedVirt {
 			m.refuse(field+".parent_vm", "nested-virt", "%s has nested_virt off, so it cannot hold a VM", parent.Name)
@@ -155,7 +181,7 @@ func (m *Model) checkCapacity() {
 	for i := range m.Containers {
 		c := &m.Containers[i]
 		each := load{containers: m.Replicas, millicores: c.CPUMillicores * m.Replicas, memory: c.MemoryMB * m.Replicas}
-		if limitsDisk(c) {
+		if c.LimitsDisk() {
 			each.disk = c.DiskGB * m.Replicas
 		}
 		add(item("spec.containers", i), c.ParentVM, each, ".cpu_millicores", c.CPUMillicores)

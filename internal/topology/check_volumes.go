@@ -17,7 +17,7 @@ import (
 func volumeFields(v *provision.Volume) (needs, takes string) {
 	switch v.Type {
 	case "local":
-		return "", "size_gb host iops throughput_mbps from_snapshot"
+		return "", "size_gb host iops throughput_mbps"
 	case "host":
 		return "path", "host"
 	case "nfs":
@@ -44,7 +44,7 @@ func (m *Model) checkVolumes() {
 		for _, set := range []setting{
 			{"size_gb", v.SizeGB != 0}, {"host", v.Host != ""}, {"path", v.Path != ""}, {"username", v.Username != ""},
 			{"password", v.Password+v.PasswordSecret != ""}, {"bucket", v.Bucket != ""}, {"provider", v.Provider != "aws"},
-			{"region", v.Region != ""}, {"iops", v.IOPS != 0}, {"throughput_mbps", v.ThroughputMbps != 0}, {"from_snapshot", v.FromSnapshot != ""},
+			{"region", v.Region != ""}, {"iops", v.IOPS != 0}, {"throughput_mbps", v.ThroughputMbps != 0},
 		} {
 			needed := slices.Contains(strings.Fields(needs), set.name)
 			if needed && !set.present {
@@ -96,7 +96,8 @@ func (m *Model) checkVolumeValues(field string, v *provision.Volume) {
 
 // checkPath refuses what a list of mount options could not hold.
 func (p *problems) checkPath(field, value string) bool {
-	if !path.IsAbs(value) || strings.ContainsAny(value, `,"`) || strings.ContainsFunc(value, unicode.IsControl) || slices.Contains(strings.Split(value, "/"), "..") {
+	climbs := slices.Contains(strings.Split(value, "/"), "..")
+	if !path.IsAbs(value) || climbs || strings.ContainsAny(value, `,"`) || strings.ContainsFunc(value, unicode.IsControl) {
 		p.refuse(field, "invalid-value", `%q must be an absolute path without "..", commas, double quotes or control characters`, value)
 		return false
 	}
@@ -113,12 +114,16 @@ func (p *problems) checkMountPath(field, value string) {
 func (m *Model) checkSharing() {
 	for i := range m.Volumes {
 		v, field := &m.Volumes[i], item("spec.volumes", i)
+		mounters := m.mounters[v.Name]
+		if v.FromSnapshot != "" && v.Type != "local" {
+			m.checkRestore(field+".from_snapshot", v, mounters)
+		}
 		if !onHost(v) {
 			continue
 		}
-		mounters := m.mounters(v.Name)
 		if v.Type == "local" && !v.Readonly && len(mounters) > 1 {
-			m.refuse(field+".name", "shared-disk", "%s would each hold the writable disk %s; make it readonly, or use a volume of type host or nfs", strings.Join(mounters, " and "), v.Name)
+			m.refuse(field+".name", "shared-disk",
+				"%s would each hold the writable disk %s; make it readonly, or use a volume of type host or nfs", strings.Join(mounters, " and "), v.Name)
 			continue
 		}
 		for _, machine := range mounters {
@@ -130,10 +135,22 @@ func (m *Model) checkSharing() {
 			}
 			for _, set := range []setting{{"iops", v.IOPS != 0}, {"throughput_mbps", v.ThroughputMbps != 0}} {
 				if set.present && v.Type == "local" {
-					m.refuse(field+"."+set.name, "not-applicable", "davit enforces %s on a local volume only inside a VM, and a container on %s mounts this one", set.name, machine)
+					m.refuse(field+"."+set.name, "not-applicable",
+						"davit enforces %s on a local volume only inside a VM, and a container on %s mounts this one", set.name, machine)
 				}
 			}
 		}
+	}
+}
+
+// checkRestore holds a volume whose files are replaced in place to what davit can keep still meanwhile.
+func (m *Model) checkRestore(field string, v *provision.Volume, mounters []string) {
+	switch {
+	case v.Readonly:
+		m.refuse(field, "not-applicable", "a read-only %s volume cannot be restored", v.Type)
+	case len(mounters) > 1 || len(mounters) == 1 && m.vms[mounters[0]] != nil:
+		m.refuse(field, "not-applicable",
+			"a %s volume is restored only while containers on one host are its only users, and %s mount it", v.Type, strings.Join(mounters, " and "))
 	}
 }
 
@@ -142,7 +159,7 @@ func (m *Model) home(v *provision.Volume) string {
 	if onHost(v) && v.Host != "" {
 		return v.Host
 	}
-	if mounters := m.mounters(v.Name); len(mounters) > 0 {
+	if mounters := m.mounters[v.Name]; len(mounters) > 0 {
 		return m.lineage(mounters[0])[0]
 	}
 	return m.ParentVMs[0]

@@ -31,7 +31,8 @@ func (c *Claims) Add(m *Model) []Problem {
 			if claim := portClaim(container.ParentVM, port); c.ports[claim] == "" {
 				c.ports[claim] = m.ObjectName
 			} else {
-				p.refuse(item(item("spec.containers", i)+".expose_ports", j), "port-clash", "%s is already published by the deployment %s", claim, c.ports[claim])
+				p.refuse(item(item("spec.containers", i)+".expose_ports", j), "port-clash",
+					"%s is already published by the deployment %s", claim, c.ports[claim])
 			}
 		}
 	}
@@ -43,7 +44,8 @@ func (c *Claims) Add(m *Model) []Problem {
 			}
 			if at := slices.IndexFunc(c.subnets[root], func(other subnetClaim) bool { return other.subnet.Overlaps(n.subnet) }); at >= 0 {
 				other := c.subnets[root][at]
-				p.refuse(item("spec.networks", i)+".subnet", "subnet-overlap", "on %s, %s overlaps %s of the deployment %s", root, n.subnet, other.subnet, other.deployment)
+				p.refuse(item("spec.networks", i)+".subnet", "subnet-overlap",
+					"on %s, %s overlaps %s of the deployment %s", root, n.subnet, other.subnet, other.deployment)
 			} else {
 				c.subnets[root] = append(c.subnets[root], subnetClaim{n.subnet, m.ObjectName})
 			}

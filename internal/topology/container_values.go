@@ -68,7 +68,11 @@ func ReadHealthCheck(check *provision.HealthCheck, intervalSeconds int) (probe P
 	for _, duration := range []struct {
 		key, value string
 		into       *time.Duration
-	}{{"interval", check.Interval, &probe.Interval}, {"timeout", check.Timeout, &probe.Timeout}, {"start_period", check.StartPeriod, &probe.StartPeriod}} {
+	}{
+		{"interval", check.Interval, &probe.Interval},
+		{"timeout", check.Timeout, &probe.Timeout},
+		{"start_period", check.StartPeriod, &probe.StartPeriod},
+	} {
 		if duration.value == "" {
 			continue
 		}

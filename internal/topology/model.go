@@ -2,6 +2,7 @@
 package topology
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -50,9 +51,13 @@ type Model struct {
 
 	around   Surroundings
 	consent  []string
+	noTrial  bool
 	networks map[string]*network
 	volumes  map[string]*provision.Volume
 	vms      map[string]*provision.VM
+	members  []member
+	// mounters lists the machines that mount each volume, for themselves or for their containers.
+	mounters map[string][]string
 	problems
 }
 
@@ -75,19 +80,24 @@ func Read(content map[string]any, around Surroundings) (*Model, []Problem, error
 		Deployment: spec, ObjectName: name, Owner: Owner(text(content, "metadata", "namespace"), name),
 		Policy: provision.DefaultPolicy(), around: around,
 		consent:  annotationList(content, provision.AnnotationRecreate),
+		noTrial:  text(content, "metadata", "annotations", provision.AnnotationNoTrial) == "true",
 		networks: map[string]*network{}, volumes: map[string]*provision.Volume{}, vms: map[string]*provision.VM{},
 	}
 	if around.Policy != nil {
 		m.Policy = *around.Policy
 	}
+	// Some rules compare each entry with every other, so a size past the limits ends the check.
+	if m.checkSize(content); len(m.problems) > 0 {
+		return m, m.problems, nil
+	}
 	m.applyDefaultTypes(append(untyped(content), annotationList(content, provision.AnnotationOmitted)...))
 	m.checkNames()
+	m.indexMembers()
 	m.checkNetworks()
 	m.checkVolumes()
 	sound := m.checkParents()
 	m.checkVMs()
 	m.checkContainers()
-	m.checkSize(content)
 	// The rest walks the tree, and follows references.
 	if sound {
 		m.checkCapacity()
@@ -100,10 +110,7 @@ func Read(content map[string]any, around Surroundings) (*Model, []Problem, error
 
 // Owner is the mark of a deployment. It outlives the object, so that its data is found again.
 func Owner(namespace, name string) string {
-	if namespace == "" {
-		namespace = "default"
-	}
-	return digest(10, namespace, name)
+	return digest(10, cmp.Or(namespace, "default"), name)
 }
 
 func (m *Model) applyDefaultTypes(untyped []string) {
@@ -136,7 +143,11 @@ func (m *Model) joins(c *provision.Container) []string {
 }
 
 func (m *Model) onHostNetwork(c *provision.Container) bool {
-	return slices.ContainsFunc(m.joins(c), func(name string) bool { return m.networks[name] != nil && m.networks[name].Type == "host" })
+	return slices.ContainsFunc(m.joins(c), m.isHostNetwork)
+}
+
+func (m *Model) isHostNetwork(name string) bool {
+	return m.networks[name] != nil && m.networks[name].Type == "host"
 }
 
 // routes reports whether a machine is itself on a network, so that it can pass its members' traffic on.
@@ -160,22 +171,27 @@ type member struct {
 	copies       int
 }
 
-func (m *Model) members() []member {
-	members := make([]member, 0, len(m.NestedVMs)+len(m.Containers))
+func (m *Model) indexMembers() {
+	m.mounters = map[string][]string{}
 	for _, vm := range m.NestedVMs {
-		members = append(members, member{vm.Name, vm.ParentVM, vm.Networks, 1})
+		m.members = append(m.members, member{vm.Name, vm.ParentVM, vm.Networks, 1})
+		for _, volume := range vm.Volumes {
+			m.mounters[volume] = appendNew(m.mounters[volume], vm.Name)
+		}
 	}
 	for i := range m.Containers {
 		c := &m.Containers[i]
-		members = append(members, member{c.Name, c.ParentVM, m.joins(c), m.Replicas})
+		m.members = append(m.members, member{c.Name, c.ParentVM, m.joins(c), m.Replicas})
+		for _, mount := range c.Volumes {
+			m.mounters[mount.Name] = appendNew(m.mounters[mount.Name], c.ParentVM)
+		}
 	}
-	return members
 }
 
 // roots lists the machines that carry a network. One without members lies on the first host.
 func (m *Model) roots(n *network) []string {
 	var roots []string
-	for _, member := range m.members() {
+	for _, member := range m.members {
 		if slices.Contains(member.networks, n.Name) {
 			roots = appendNew(roots, m.root(member.parent, n))
 		}
@@ -184,24 +200,6 @@ func (m *Model) roots(n *network) []string {
 		return m.ParentVMs[:1]
 	}
 	return roots
-}
-
-// mounters lists the machines that mount a volume, for themselves or for their containers.
-func (m *Model) mounters(volume string) []string {
-	var machines []string
-	for _, vm := range m.NestedVMs {
-		if slices.Contains(vm.Volumes, volume) {
-			machines = append(machines, vm.Name)
-		}
-	}
-	for i := range m.Containers {
-		for _, mount := range m.Containers[i].Volumes {
-			if mount.Name == volume {
-				machines = appendNew(machines, m.Containers[i].ParentVM)
-			}
-		}
-	}
-	return machines
 }
 
 // onHost reports whether a volume's data lies on a host rather than on a server.

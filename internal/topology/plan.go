@@ -3,7 +3,6 @@ package topology
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -92,7 +91,7 @@ func (m *Model) plan(observed []Observed, held map[string]netip.Addr) (*Plan, er
 		}
 	}
 	for i := range m.Volumes {
-		if v := &m.Volumes[i]; len(m.mounters(v.Name)) == 0 {
+		if v := &m.Volumes[i]; len(m.mounters[v.Name]) == 0 {
 			p.storage(v, m.home(v))
 		}
 	}
@@ -105,6 +104,7 @@ func (m *Model) plan(observed []Observed, held map[string]netip.Addr) (*Plan, er
 	}
 	members := p.sorted(provision.KindVM, provision.KindContainer)
 	p.connect(members)
+	p.addNeighbours(members)
 	p.filter(members)
 	plan.Children = p.sorted(provision.KindVolume, provision.KindNetwork, provision.KindFirewall, provision.KindVM, provision.KindContainer)
 	return plan, p.err
@@ -112,7 +112,7 @@ func (m *Model) plan(observed []Observed, held map[string]netip.Addr) (*Plan, er
 
 func (p *planner) sorted(kinds ...string) []Child {
 	var children []Child
-	for ref := range maps.Keys(p.children) {
+	for ref := range p.children {
 		if slices.Contains(kinds, ref.Kind) {
 			children = append(children, Child{ref, *p.children[ref]})
 		}
@@ -174,7 +174,7 @@ func holder(child *provision.Child) string {
 
 func (m *Model) unenforced() []string {
 	var lines []string
-	if slices.ContainsFunc(m.Containers, func(c provision.Container) bool { return !limitsDisk(&c) }) {
+	if slices.ContainsFunc(m.Containers, func(c provision.Container) bool { return !c.LimitsDisk() }) {
 		lines = append(lines, "containers[].disk_gb: the default of 10 is not enforced")
 	}
 	if slices.ContainsFunc(m.Volumes, func(v provision.Volume) bool { return v.MountMode == "755" && (v.Type == "host" || v.Type == "nfs") }) {
@@ -183,8 +183,8 @@ func (m *Model) unenforced() []string {
 	if slices.ContainsFunc(m.Networks, func(n provision.Network) bool { return n.Type == "host" }) {
 		lines = append(lines, "networks[]: mtu, dhcp_enabled, rules and isolation are not enforced on a host network")
 	}
-	if slices.ContainsFunc(m.Containers, func(c provision.Container) bool { return m.exclusive(&c) }) {
-		lines = append(lines, "strategy: a container on a host network, or alone on a writable volume, stops before its successor starts")
+	if slices.ContainsFunc(m.Containers, func(c provision.Container) bool { return m.exclusive(&c) && !m.triesFirst(&c) }) {
+		lines = append(lines, "strategy: "+stopsFirst)
 	}
 	return lines
 }

@@ -1,21 +1,17 @@
 package topology
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/netip"
-	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"davit.dev/davit/api/provision"
 )
 
 // StateDir is where davit keeps its files on a parent, in a directory for each owner.
 const StateDir = "/var/lib/davit"
-
-const defaultVolumeGB = 10
 
 func (p *planner) planVM(vm *provision.VM) {
 	child := p.child(vm.Name, "davit-"+p.Owner+"-"+vm.Name, vm.ParentVM)
@@ -45,101 +41,52 @@ func (p *planner) planVM(vm *provision.VM) {
 			guest.NestedImages = appendNew(guest.NestedImages, other.Image())
 		}
 	}
+	p.attachDisks(child, vm)
 	for i := range p.Volumes {
 		p.attach(child, &p.Volumes[i])
 	}
 	p.children[p.vmRef(vm)] = child
 }
 
-// attach hands a host's volume to a VM that mounts it, or that holds a VM that does.
-func (p *planner) attach(child *provision.Child, v *provision.Volume) {
-	if !slices.ContainsFunc(p.mounters(v.Name), func(machine string) bool { return slices.Contains(p.lineage(machine), child.Name) }) {
-		return
-	}
-	listed := slices.Contains(child.VM.Config.Volumes, v.Name)
-	if onHost(v) || listed {
-		p.storage(v, child.Name)
-	}
-	if !onHost(v) {
-		return
-	}
-	ref := p.storage(v, child.Parent.Machine())
-	child.Needs = append(child.Needs, ref)
-	outside := p.children[ref]
-	attachment := provision.Attachment{
-		ID: outside.ID, Readonly: v.Readonly, SizeGB: outside.Volume.Config.SizeGB,
-		IOPS: v.IOPS, ThroughputMbps: v.ThroughputMbps, Snapshot: v.FromSnapshot,
-	}
-	if v.Type == "host" {
-		attachment.Directory = outside.Volume.MountPoint
-	}
-	if listed {
-		attachment.MountPath = path.Clean(v.MountPath)
-	}
-	child.VM.Attachments = append(child.VM.Attachments, attachment)
-}
-
-// VolumeID names a volume on every machine. It is short enough for an ext4 label.
-func VolumeID(owner, volume string) string { return "dv" + digest(12, owner, "volume", volume) }
-
-func (p *planner) storage(v *provision.Volume, machine string) provision.Ref {
-	ref := p.ref(provision.KindVolume, v.Name, machine)
-	if p.children[ref] != nil {
-		return ref
-	}
-	child := p.child(v.Name, VolumeID(p.Owner, v.Name), machine)
-	storage := &provision.Storage{Config: *v, MountPoint: path.Join(StateDir, p.Owner, "mounts", v.Name)}
-	if v.Type == "local" {
-		storage.Config.SizeGB = cmp.Or(v.SizeGB, defaultVolumeGB)
-	}
-	switch vm := p.vms[machine]; {
-	case vm != nil && slices.Contains(vm.Volumes, v.Name):
-		storage.MountPoint = path.Clean(v.MountPath)
-	case vm == nil && v.Type == "host":
-		storage.MountPoint = path.Clean(v.Path)
-	case v.Type == "local" && !slices.Contains(p.mounters(v.Name), machine):
-		storage.MountPoint = ""
-	}
-	child.Volume = storage
-	p.children[ref] = child
-	return ref
-}
-
 // instances lists the replicas of a container's present revision, and plans what they need.
 func (p *planner) instances(c *provision.Container) []Child {
 	networks := p.joins(c)
 	template := provision.Instance{
-		Config: *c, HostNetwork: p.onHostNetwork(c), DNS: p.nameServers(networks),
-		Hosts: hostsFile(networks), Hardened: p.Policy.EnableSecurityHardening,
+		Config:      *c,
+		HostNetwork: p.onHostNetwork(c),
+		DNS:         p.nameServers(networks),
+		Hosts:       hostsFile(networks),
+		Hardened:    p.Policy.EnableSecurityHardening,
 	}
 	template.Image, _ = ImageReference(c.Image, c.Tag) // checked when the model was read
-	needs := []provision.Ref{p.firewall(c.ParentVM)}
 	for _, mount := range c.Volumes {
-		v := p.volumes[mount.Name]
-		ref := p.storage(v, c.ParentVM)
-		needs = appendNew(needs, ref)
-		template.Binds = append(template.Binds, provision.Bind{
-			Source: p.children[ref].Volume.MountPoint, Target: path.Clean(cmp.Or(mount.MountPath, v.MountPath)),
-			Readonly: v.Readonly || mount.Readonly == "true", Snapshot: v.FromSnapshot,
-			Mounted: v.Type != "host" || p.vms[c.ParentVM] != nil,
-		})
+		template.Binds = append(template.Binds, p.bind(mount, c.ParentVM))
 	}
 	template.Revision = p.revision(template, networks)
 	template.Interval, template.Version = p.HealthCheckInterval, p.Version
-	if template.HostNetwork {
-		needs, networks = append(needs, p.segment(p.networks[networks[0]], c.ParentVM)), nil
-	}
 
 	children := make([]Child, p.Replicas)
-	for replica := range children {
-		instance := template
-		instance.Replica = replica
-		child := p.child(c.Name, fmt.Sprintf("davit-%s-%s-%s-%d", p.Owner, c.Name, instance.Revision, replica), c.ParentVM)
-		child.Container, child.Needs = &instance, append(child.Needs, needs...)
-		instance.Links = p.links(child, networks)
-		children[replica] = Child{p.ref(provision.KindContainer, c.Name, instance.Revision, strconv.Itoa(replica)), *child}
+	for i := range children {
+		template.Replica = i
+		children[i] = p.replica(template)
 	}
 	return children
+}
+
+func (p *planner) replica(instance provision.Instance) Child {
+	c, number := &instance.Config, strconv.Itoa(instance.Replica)
+	child := p.child(c.Name, strings.Join([]string{"davit", p.Owner, c.Name, instance.Revision, number}, "-"), c.ParentVM)
+	child.Container = &instance
+	child.Needs = append(child.Needs, p.firewall(c.ParentVM))
+	for _, mount := range c.Volumes {
+		child.Needs = appendNew(child.Needs, p.storage(p.volumes[mount.Name], c.ParentVM))
+	}
+	if networks := p.joins(c); instance.HostNetwork {
+		child.Needs = append(child.Needs, p.segment(p.networks[networks[0]], c.ParentVM))
+	} else {
+		instance.Links = p.links(child, networks)
+	}
+	return Child{p.ref(provision.KindContainer, c.Name, instance.Revision, number), *child}
 }
 
 // revision changes with whatever a running container cannot take on.

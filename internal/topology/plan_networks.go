@@ -76,6 +76,26 @@ func (p *planner) connect(members []Child) {
 	}
 }
 
+// addNeighbours tells each routed IPv6 segment of the addresses outside it, since
+// the kernel answers only for listed neighbours, where it answers ARP for any.
+func (p *planner) addNeighbours(members []Child) {
+	for _, child := range p.children {
+		segment := child.Network
+		if segment == nil || !segment.Routed || !segment.Subnet.Addr().Is6() {
+			continue
+		}
+		n := p.networks[child.Name]
+		segment.Neighbours = appendNew([]netip.Addr{segment.Gateway}, p.rootAddress(n, p.root(child.Parent.Machine(), n)))
+		for _, member := range members {
+			for _, link := range Links(&member.Spec) {
+				if address := link.Address.Addr(); link.Network == n.Name && address != segment.Address && !slices.Contains(segment.Members, address) {
+					segment.Neighbours = append(segment.Neighbours, address)
+				}
+			}
+		}
+	}
+}
+
 func (p *planner) firewall(machine string) provision.Ref {
 	ref := p.ref(provision.KindFirewall, machine)
 	if p.children[ref] == nil {
@@ -90,7 +110,7 @@ func (p *planner) filter(members []Child) {
 	for _, firewall := range p.sorted(provision.KindFirewall) {
 		machine := firewall.Spec.Parent.Machine()
 		elsewhere := func(child Child) bool { return child.Spec.Parent.Machine() != machine }
-		rules := ruleset{planner: p, table: firewall.Spec.ID, members: members}
+		rules := ruleset{planner: p, table: firewall.Spec.ID, machine: machine, members: members}
 		filtering := &provision.Filtering{Hosts: map[string]string{}}
 		names := func(networks []string) {
 			if file := hostsFile(networks); filtering.Hosts[file] == "" {
@@ -116,6 +136,10 @@ func (p *planner) filter(members []Child) {
 				rules.publishers = append(rules.publishers, member.Spec)
 			}
 		}
+		if p.Policy.RequireAuthBetweenTiers && len(rules.segments) > 0 {
+			filtering.OtherHosts = slices.DeleteFunc(slices.Clone(p.ParentVMs), func(host string) bool { return host == firewall.Spec.Parent.Host })
+			rules.tunnelsOnly = len(filtering.OtherHosts) > 0
+		}
 		filtering.Ruleset, filtering.WithinBridges = rules.render()
 		p.children[firewall.Ref].Firewall = filtering
 	}
@@ -134,7 +158,8 @@ func (p *planner) hosts(machine string, networks []string, members []Child) stri
 	file.WriteString("127.0.0.1 localhost\n::1 localhost\n")
 	for _, member := range members {
 		links := Links(&member.Spec)
-		if len(links) == 0 || served[member.Spec.Name] && !p.serving[member.Ref] {
+		onTrial := member.Spec.Container != nil && member.Spec.Container.Trial
+		if len(links) == 0 || onTrial || served[member.Spec.Name] && !p.serving[member.Ref] {
 			continue
 		}
 		link := links[max(0, slices.IndexFunc(links, func(link provision.Link) bool { return slices.Contains(networks, link.Network) }))]

@@ -50,15 +50,25 @@ func TestRolloutsKeepServingInAnyOrderOfEvents(outer *testing.T) {
 	rapid.Check(outer, func(t *rapid.T) {
 		strategy := rapid.SampledFrom([]string{"rolling", "blue_green", "canary"}).Draw(t, "strategy")
 		replicas := rapid.IntRange(1, 4).Draw(t, "replicas")
+		mounts := rapid.SampledFrom([]string{"", "{name: data}"}).Draw(t, "mounts")
+		onlyWriter := replicas == 1 && mounts != ""
 		var w world
 		var serving []string
 		run := func(tag string, floor int) {
 			m := modelOf(outer, fmt.Sprintf(`{name: shop, parent_vms: [one], networks: [{name: app, subnet: 10.1.0.0/28}], replicas: %d, strategy: %s,
-				containers: [{name: web, image: web, tag: %s, parent_vm: one, expose_ports: [{container: 80}]}]}`, replicas, strategy, tag))
+				volumes: [{name: data, mount_path: /data}],
+				containers: [{name: web, image: web, tag: %s, parent_vm: one, expose_ports: [{container: 80}], volumes: [%s]}]}`, replicas, strategy, tag, mounts))
+			if onlyWriter && tag != "bad" {
+				floor = 0 // connections wait during the hand-over
+			}
 			for {
 				plan := w.follow(t, m)
 				var busy []int
+				writers := 0
 				for i, child := range w {
+					if child.Spec.Container != nil && !child.Spec.Container.Trial {
+						writers++
+					}
 					broken := child.Spec.Container != nil && child.Spec.Container.Config.Tag == "bad"
 					if child.Deleting || !broken && (!child.Ready || child.ReadyFor == 0) {
 						busy = append(busy, i)
@@ -66,6 +76,9 @@ func TestRolloutsKeepServingInAnyOrderOfEvents(outer *testing.T) {
 					if child.Deleting && slices.Contains(serving, child.Name) {
 						t.Fatalf("%s is being removed while it gets traffic", child.Name)
 					}
+				}
+				if onlyWriter && writers > 1 || strings.Contains(strings.Join(serving, " "), "trial") {
+					t.Fatalf("%d containers have the volume, and %v serve", writers, serving)
 				}
 				if len(busy) == 0 {
 					if stuck := len(plan.Pending) > 0; stuck != (tag == "bad") {
@@ -92,6 +105,9 @@ func TestRolloutsKeepServingInAnyOrderOfEvents(outer *testing.T) {
 		run("first", 0)
 		run("second", replicas)
 		good := slices.Clone(serving)
+		if len(good) != replicas {
+			t.Fatalf("%v serve after an upgrade", good)
+		}
 		run("bad", replicas)
 		if !slices.Equal(serving, good) {
 			t.Fatalf("%v serve after a bad version, and %v did before", serving, good)
@@ -145,6 +161,65 @@ func TestEveryNeedIsPlannedAndNoneIsCircular(t *testing.T) {
 	for ref, is := range ready {
 		if !is {
 			t.Errorf("%v can never start", ref)
+		}
+	}
+}
+
+func TestExtraDisksOfAnInnerVMLieOnTheHost(t *testing.T) {
+	plan, err := modelOf(t, strings.Replace(sound, "disk_gb: 10", "disk_gb: 10, extra_disks: [{id: 7, size_gb: 100}]", 1)).Plan(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var holders []string
+	disks := map[string]provision.Attachment{}
+	for _, child := range plan.Children {
+		if v := child.Spec.Volume; v != nil && v.Config.Type == provision.TypeDisk && v.MountPoint == "" && v.Config.SizeGB == 100 {
+			holders = append(holders, child.Spec.Parent.Machine())
+		}
+		if vm := child.Spec.VM; vm != nil && len(vm.Config.ExtraDisks) == 0 {
+			disks[child.Spec.Name] = vm.Attachments[0]
+		}
+	}
+	if !slices.Equal(holders, []string{"one", "outer"}) || disks["inner"].Serial != "extra-7" || disks["outer"].ID != disks["inner"].ID {
+		t.Errorf("the disk is on %v, and the VMs get %+v", holders, disks)
+	}
+}
+
+func TestRestoringADirectoryWaitsForItsUsers(t *testing.T) {
+	plan := func(fields string, w world) (children world, awaits bool) {
+		plan, err := modelOf(t, `{name: shop, parent_vms: [one], volumes: [{name: data, type: host, path: /srv, mount_path: /data`+fields+`}],
+			containers: [{name: web, image: web, parent_vm: one, volumes: [{name: data}]}]}`).Plan(w)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, child := range plan.Children {
+			children = append(children, Observed{Child: child, Ready: true, Working: true, Proven: true})
+		}
+		return children, plan.Children[0].Spec.Volume.AwaitsUsers
+	}
+	w, _ := plan("", nil)
+	for step, want := range []bool{true, false, false} {
+		var awaits bool
+		if w, awaits = plan(", from_snapshot: old", w); awaits != want {
+			t.Errorf("at step %d the volume's waiting is %t", step, awaits)
+		}
+	}
+}
+
+func TestOnlyAServerHasATrial(t *testing.T) {
+	for fields, want := range map[string]bool{
+		"expose_ports: [{container: 80}]":                       true,
+		`health_check: {port: "5432"}`:                          true,
+		"health_check: {command: work}":                         false,
+		`expose_ports: [{container: 80}], restart_policy: "no"`: false,
+	} {
+		content := edited(t, "image: postgres", "image: postgres, "+fields)
+		for _, noTrial := range []string{"false", "true"} {
+			content["metadata"] = map[string]any{"annotations": map[string]any{provision.AnnotationNoTrial: noTrial}}
+			m, _, _ := Read(content, Surroundings{})
+			if got := m.triesFirst(&m.Containers[1]); got != (want && noTrial == "false") {
+				t.Errorf("with %s and no-trial %s, a trial is %t", fields, noTrial, got)
+			}
 		}
 	}
 }

@@ -46,10 +46,51 @@ func vmsOf(content map[string]any) []provision.VM {
 	return vms
 }
 
+// WithoutPasswords returns an object as the API server will see it, which refuses a
+// deployment with an inline password. It does not change its input.
+func WithoutPasswords(content map[string]any) map[string]any {
+	hasPassword := func(volume map[string]any) bool { return volume["password"] != nil }
+	if !isDeployment(content) || !slices.ContainsFunc(entries(content, "volumes"), hasPassword) {
+		return content
+	}
+	content = runtime.DeepCopyJSON(content)
+	movePasswords(content)
+	return content
+}
+
+// movePasswords replaces each inline password with the name of a Secret, and returns those Secrets.
+func movePasswords(deployment map[string]any) (secrets []map[string]any) {
+	names := Model{ObjectName: text(deployment, "metadata", "name")}
+	for _, volume := range entries(deployment, "volumes") {
+		password, isText := volume["password"].(string)
+		if !isText {
+			continue
+		}
+		if password != "" && volume["password_secret"] != nil {
+			continue // the check refuses a volume with both
+		}
+		delete(volume, "password")
+		if password == "" {
+			continue
+		}
+		name := names.ref("Secret", text(volume, "name"), "password").Name
+		volume["password_secret"] = name
+		metadata := map[string]any{"name": name}
+		if namespace := text(deployment, "metadata", "namespace"); namespace != "" {
+			metadata["namespace"] = namespace
+		}
+		secrets = append(secrets, map[string]any{
+			"apiVersion": "v1", "kind": "Secret", "metadata": metadata,
+			"data": map[string]any{"password": base64.StdEncoding.EncodeToString([]byte(password))},
+		})
+	}
+	return secrets
+}
+
 // Prepare returns an object as it is to be stored, and the Secrets that take
 // over its inline passwords. With recreate, it records consent to give each VM
 // a root disk of its present image. It does not change its input.
-func Prepare(content map[string]any, recreate bool) (rewritten map[string]any, extra []map[string]any) {
+func Prepare(content map[string]any, recreate bool) (rewritten map[string]any, secrets []map[string]any) {
 	spec, _ := content["spec"].(map[string]any)
 	followsPolicy := content["kind"] == provision.KindSnapshot && spec["retention_days"] == nil
 	if !isDeployment(content) && !followsPolicy {
@@ -59,23 +100,6 @@ func Prepare(content map[string]any, recreate bool) (rewritten map[string]any, e
 	metadata, ok := content["metadata"].(map[string]any)
 	if !ok {
 		return content, nil
-	}
-	for _, volume := range entries(content, "volumes") {
-		password := text(volume, "password")
-		if password == "" || volume["password_secret"] != nil {
-			continue
-		}
-		name := (&Model{ObjectName: text(metadata, "name")}).ref("Secret", text(volume, "name"), "password").Name
-		secretMetadata := map[string]any{"name": name}
-		if namespace := text(metadata, "namespace"); namespace != "" {
-			secretMetadata["namespace"] = namespace
-		}
-		extra = append(extra, map[string]any{
-			"apiVersion": "v1", "kind": "Secret", "metadata": secretMetadata,
-			"data": map[string]any{"password": base64.StdEncoding.EncodeToString([]byte(password))},
-		})
-		delete(volume, "password")
-		volume["password_secret"] = name
 	}
 
 	added := map[string]any{}
@@ -97,7 +121,7 @@ func Prepare(content map[string]any, recreate bool) (rewritten map[string]any, e
 		maps.Copy(added, annotations)
 		metadata["annotations"] = added
 	}
-	return content, extra
+	return content, movePasswords(content)
 }
 
 // Replacements names the root disks that going from old to new would destroy. Either may be nil.
@@ -107,23 +131,22 @@ func Replacements(old, new map[string]any) []string {
 	}
 	before := vmsOf(old)
 	var names, lost []string
+	lose := func(vm, why string) {
+		lost, names = append(lost, vm), append(names, fmt.Sprintf("the root disk of the VM %s (%s)", vm, why))
+	}
 	for _, vm := range vmsOf(new) {
-		count := len(names)
 		switch at := slices.IndexFunc(before, func(was provision.VM) bool { return was.Name == vm.Name }); {
 		case at < 0:
 		case before[at].Image() != vm.Image():
-			names = append(names, fmt.Sprintf("the root disk of the VM %s (image %s -> %s)", vm.Name, before[at].Image(), vm.Image()))
+			lose(vm.Name, "image "+before[at].Image()+" -> "+vm.Image())
 		case before[at].ParentVM != vm.ParentVM:
-			names = append(names, fmt.Sprintf("the root disk of the VM %s (parent %s -> %s)", vm.Name, before[at].ParentVM, vm.ParentVM))
-		}
-		if len(names) > count {
-			lost = append(lost, vm.Name)
+			lose(vm.Name, "parent "+before[at].ParentVM+" -> "+vm.ParentVM)
 		}
 	}
 	for i := 0; i < len(lost); i++ {
 		for _, inner := range before {
 			if inner.ParentVM == lost[i] && !slices.Contains(lost, inner.Name) {
-				lost, names = append(lost, inner.Name), append(names, fmt.Sprintf("the root disk of the VM %s (inside %s)", inner.Name, lost[i]))
+				lose(inner.Name, "inside "+lost[i])
 			}
 		}
 	}

@@ -11,24 +11,15 @@ import (
 // roll takes one step from a container's observed instances towards the wanted
 // ones. It returns what is still to come, or "" at the end.
 func (p *planner) roll(c *provision.Container, wanted []Child, observed []Observed) string {
-	var old []Observed
-	leaving := false
-	for _, instance := range observed {
-		if !slices.ContainsFunc(wanted, func(w Child) bool { return w.Ref == instance.Ref }) {
-			leaving = true
-			if p.canStay(instance) {
-				old = append(old, instance)
-			}
-		}
-	}
+	old, leaving := p.predecessors(wanted, observed)
 	if leaving && p.exclusive(c) && !slices.ContainsFunc(wanted, p.exists) {
-		return "stopping the old version first, as the two cannot run side by side"
+		return p.handOver(c, wanted, old)
 	}
-	slices.SortFunc(old, func(a, b Observed) int { return cmp.Or(order(b.Working)-order(a.Working), cmp.Compare(a.Name, b.Name)) })
-
 	ready := 0
 	for _, instance := range wanted {
-		ready += order(p.observed[instance.Ref].Working && p.exists(instance))
+		if p.works(instance) {
+			ready++
+		}
 	}
 	start, serveNew, serveOld := len(wanted), true, len(wanted)-ready
 	switch {
@@ -37,7 +28,7 @@ func (p *planner) roll(c *provision.Container, wanted []Child, observed []Observ
 		serveNew, serveOld = false, len(old)
 	case p.Strategy == "blue_green":
 		serveOld = 0
-	case p.Strategy == "canary" && !p.canaryPassed(c, wanted):
+	case p.Strategy == "canary" && !p.canaryPassed(c, wanted[0]):
 		start, serveOld = 1, len(old)
 	default:
 		start = ready + 1
@@ -46,28 +37,50 @@ func (p *planner) roll(c *provision.Container, wanted []Child, observed []Observ
 	for i, instance := range wanted {
 		if i < start || p.exists(instance) {
 			p.children[instance.Ref] = &instance.Spec
-			p.serving[instance.Ref] = serveNew && p.exists(instance) && p.observed[instance.Ref].Working
+			p.serving[instance.Ref] = serveNew && p.works(instance)
 		}
 	}
-	for i, instance := range old {
-		// It goes only once its parent has stopped sending it traffic.
-		firewall := p.observed[p.ref(provision.KindFirewall, instance.Spec.Parent.Machine())]
-		if i < serveOld || !firewall.Ready || p.inService(instance.Child) {
-			p.children[instance.Ref] = &instance.Spec
-			p.serving[instance.Ref] = i < serveOld && instance.Working
-		}
-	}
+	p.retire(old, serveOld)
 	if !leaving {
 		return ""
 	}
 	return fmt.Sprintf("%s: %d of %d new replicas are ready, and %d old ones remain", p.Strategy, ready, len(wanted), len(old))
 }
 
-func order(yes bool) int {
-	if yes {
-		return 1
+// predecessors lists the unwanted instances that may stay for now, the working ones
+// first. It also reports whether there is any unwanted one, but for a trial.
+func (p *planner) predecessors(wanted []Child, observed []Observed) (old []Observed, leaving bool) {
+	var working, stopped []Observed
+	slices.SortFunc(observed, func(a, b Observed) int { return cmp.Compare(a.Name, b.Name) })
+	for _, instance := range observed {
+		if instance.Spec.Container.Trial || slices.ContainsFunc(wanted, func(w Child) bool { return w.Ref == instance.Ref }) {
+			continue
+		}
+		leaving = true
+		switch {
+		case !p.canStay(instance):
+		case instance.Working:
+			working = append(working, instance)
+		default:
+			stopped = append(stopped, instance)
+		}
 	}
-	return 0
+	return append(working, stopped...), leaving
+}
+
+// retire keeps the first old instances serving. Each other goes once its parent has stopped sending it traffic.
+func (p *planner) retire(old []Observed, serving int) {
+	for i, instance := range old {
+		firewall := p.observed[p.ref(provision.KindFirewall, instance.Spec.Parent.Machine())]
+		if i < serving || !firewall.Ready || p.inService(instance.Child) {
+			p.children[instance.Ref] = &instance.Spec
+			p.serving[instance.Ref] = i < serving && instance.Working
+		}
+	}
+}
+
+func (p *planner) works(instance Child) bool {
+	return p.exists(instance) && p.observed[instance.Ref].Working
 }
 
 func (p *planner) exists(child Child) bool {
@@ -82,41 +95,17 @@ func (p *planner) inService(instance Child) bool {
 
 // canStay reports whether an old instance has ever worked, and still has all that it needs.
 func (p *planner) canStay(instance Observed) bool {
+	unplanned := func(ref provision.Ref) bool { return p.children[ref] == nil }
+	renumbered := func(link provision.Link) bool { return p.networks[link.Network].subnet != link.Address.Masked() }
 	return instance.Proven && !instance.Deleting &&
-		!slices.ContainsFunc(instance.Spec.Needs, func(ref provision.Ref) bool { return p.children[ref] == nil }) &&
-		!slices.ContainsFunc(instance.Spec.Container.Links, func(link provision.Link) bool {
-			return p.networks[link.Network].subnet != link.Address.Masked()
-		})
-}
-
-// exclusive reports whether two versions would fight over the parent's ports, or
-// over files that the user meant one process to write.
-func (m *Model) exclusive(c *provision.Container) bool {
-	return m.onHostNetwork(c) || m.Replicas == 1 && slices.ContainsFunc(c.Volumes, func(mount provision.Mount) bool {
-		return m.volumes[mount.Name] != nil && !m.volumes[mount.Name].Readonly && mount.Readonly != "true"
-	})
-}
-
-// checkStrategy refuses a chosen strategy that no container can follow, and warns of each that cannot.
-func (m *Model) checkStrategy() {
-	if m.Strategy == "rolling" || len(m.Containers) == 0 {
-		return
-	}
-	const why = "on a host network, or as the one replica on a writable volume, a container stops before its successor starts"
-	if !slices.ContainsFunc(m.Containers, func(c provision.Container) bool { return !m.exclusive(&c) }) {
-		m.refuse("spec.strategy", "not-applicable", "no container can follow %s: %s", m.Strategy, why)
-		return
-	}
-	for i := range m.Containers {
-		if m.exclusive(&m.Containers[i]) {
-			m.warn(item("spec.containers", i)+".name", "stops-first", "it cannot follow %s: %s", m.Strategy, why)
-		}
-	}
+		!slices.ContainsFunc(instance.Spec.Needs, unplanned) &&
+		!slices.ContainsFunc(instance.Spec.Container.Links, renumbered) &&
+		!slices.ContainsFunc(instance.Spec.Container.Binds, p.predatesRestore)
 }
 
 // canaryPassed reports whether the first new replica has served through two intervals, and so a further check.
-func (p *planner) canaryPassed(c *provision.Container, wanted []Child) bool {
+func (p *planner) canaryPassed(c *provision.Container, replica Child) bool {
 	probe, _, _ := ReadHealthCheck(c.HealthCheck, p.HealthCheckInterval) // checked when the model was read
-	canary := p.observed[wanted[0].Ref]
+	canary := p.observed[replica.Ref]
 	return canary.Working && canary.ReadyFor >= 2*probe.Interval
 }

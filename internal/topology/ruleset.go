@@ -2,26 +2,37 @@ package topology
 
 import (
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"davit.dev/davit/api/provision"
 )
 
-// TunnelVXLANPort carries overlays inside WireGuard, and takes nothing from elsewhere.
-const TunnelVXLANPort = 4791
+const (
+	// TunnelVXLANPort carries overlays inside WireGuard, and takes nothing from elsewhere.
+	TunnelVXLANPort = 4791
+	// Each overlay's WireGuard listens on one of TunnelPorts ports from FirstTunnelPort.
+	FirstTunnelPort = 20000
+	TunnelPorts     = 10000
+)
+
+// OtherHostsSet names the set that holds an address of one of a firewall's OtherHosts.
+// Its elements are added on loading, since a Host's address may be a name.
+func OtherHostsSet(address netip.Addr) string { return "other_hosts_" + family(address) }
 
 // ruleset writes one machine's nftables tables. Only checked names, numbers and addresses go into them.
 // It has no rule for what the machine itself sends, so davit's way down through it stays open.
 type ruleset struct {
 	*planner
-	table      string
-	segments   []provision.Child
-	publishers []provision.Child
-	members    []Child
-	chains     map[string][]string
+	table, machine string
+	// tunnelsOnly keeps members and other hosts apart, but for tunnels.
+	tunnelsOnly bool
+	segments    []provision.Child
+	publishers  []provision.Child
+	members     []Child
+	chains      map[string][]string
 }
 
 func (r *ruleset) add(chain, format string, args ...any) {
@@ -46,6 +57,9 @@ func (r *ruleset) render() (string, bool) {
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "table inet %s {\n", r.table)
+	if r.tunnelsOnly {
+		out.WriteString("set other_hosts_ip { type ipv4_addr; }\nset other_hosts_ip6 { type ipv6_addr; }\n")
+	}
 	chain := func(name, hook string) {
 		fmt.Fprintf(&out, "chain %s {\n%s\n%s\n}\n", name, hook, strings.Join(r.chains[name], "\n"))
 	}
@@ -71,61 +85,84 @@ func (r *ruleset) addSegments() {
 	}
 	var names []string
 	for _, child := range r.segments {
-		names = append(names, `"`+child.ID+`"`)
+		names = append(names, strconv.Quote(child.ID))
 	}
 	bridges := "{ " + strings.Join(names, ", ") + " }"
-	const neighbours = "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert }"
+	r.addInput(bridges)
+	r.addForward(bridges)
+	for _, child := range r.segments {
+		r.addMasquerading(child, bridges)
+		if child.Network.Type == "overlay" && !child.Network.Routed {
+			// Each root is the gateway of its own members alone, so it sends nothing to its VXLAN device.
+			r.add("bridge_output", "oifname %q drop", "dx"+strings.TrimPrefix(child.ID, "dv"))
+		}
+	}
+}
+
+const neighbourDiscovery = "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert }"
+
+func (r *ruleset) addInput(bridges string) {
+	if slices.ContainsFunc(r.segments, func(child provision.Child) bool { return child.Network.Tunnel }) {
+		r.add("input", `udp dport %d iifname != "dw*" drop`, TunnelVXLANPort)
+	}
 	r.add("input", "iifname %s ip daddr 127.0.0.0/8 ct direction original drop", bridges)
 	r.add("input", "iifname %s ct direction reply accept", bridges)
 	r.add("input", "iifname %s meta l4proto { tcp, udp } th dport { 53, 67 } accept", bridges)
-	r.add("input", "iifname %s %s accept", bridges, neighbours)
+	r.add("input", "iifname %s %s accept", bridges, neighbourDiscovery)
 	r.add("input", "iifname %s jump policy_rules", bridges)
+}
+
+func (r *ruleset) addForward(bridges string) {
 	r.add("forward", "iifname != %s oifname != %s accept", bridges, bridges)
 	r.add("forward", "ct direction reply accept")
 	r.add("forward", "ct state related accept")
-	r.add("forward", "%s accept", neighbours)
-	r.add("forward", "jump policy_rules")
-
-	var verdicts []string
-	for _, child := range r.segments {
-		n, segment, bridge := r.networks[child.Name], child.Network, child.ID
-		ip, ours := family(n.subnet.Addr()), r.subnets(n.subnet.Addr())
-		r.add("forward", "iifname %q oifname %[1]q accept", bridge)
-		if segment.Routed {
-			r.add("forward", "%s saddr %s %[1]s daddr %[2]s accept", ip, n.subnet)
-			r.add("postrouting", "%s saddr %s %[1]s daddr != %[3]s oifname != %s masquerade", ip, n.subnet, ours, bridges)
-		} else {
-			r.add("postrouting", "%s saddr %s %[1]s daddr != %[2]s oifname != %[3]s masquerade", ip, n.subnet, bridges)
-		}
-		// A reply must come back this way to have its address translated again.
-		r.add("postrouting", "ct status dnat oifname %q %s saddr %s masquerade", bridge, ip, n.subnet)
-		if ip == "ip" {
-			r.add("postrouting", "oifname %q ip saddr 127.0.0.0/8 masquerade", bridge)
-		}
-		if n.AllowInbound {
-			r.add("forward", "oifname %q ct status dnat accept", bridge)
-		}
-		if !r.Policy.EnableNetworkIsolation {
-			r.add("forward", "%s saddr %s %[1]s daddr %[2]s accept", ip, ours)
-		}
-		if !n.AllowOutbound {
-			r.chains["forward"] = slices.Insert(r.chains["forward"], slices.Index(r.chains["forward"], "jump policy_rules")+1,
-				fmt.Sprintf("iifname %q oifname != %[1]q %s daddr != %s drop", bridge, ip, ours))
-		}
-		verdicts = append(verdicts, fmt.Sprintf("oifname %q drop", bridge))
-		if segment.Type == "overlay" && !segment.Routed {
-			// Each root is the gateway of its own members alone.
-			r.add("bridge_output", "oifname %q drop", TrunkName(bridge))
-		}
-		if segment.Tunnel {
-			r.chains["input"] = slices.Insert(r.chains["input"], 0, fmt.Sprintf(`udp dport %d iifname != "dw*" drop`, TunnelVXLANPort))
+	r.add("forward", "%s accept", neighbourDiscovery)
+	if r.tunnelsOnly {
+		for _, ip := range []string{"ip", "ip6"} {
+			toOtherHosts := fmt.Sprintf("iifname %s %s daddr @other_hosts_%[2]s", bridges, ip)
+			// A member that is a VM may hold a tunnel's end itself.
+			r.add("forward", "%s udp dport != %d-%d drop", toOtherHosts, FirstTunnelPort, FirstTunnelPort+TunnelPorts-1)
+			r.add("forward", "%s meta l4proto != udp drop", toOtherHosts)
+			// Accepting it here skips the published ports.
+			r.add("prerouting", "%s saddr @other_hosts_%[1]s accept", ip)
 		}
 	}
-	r.chains["forward"] = append(r.chains["forward"], verdicts...)
+	r.add("forward", "jump policy_rules")
+	for _, child := range r.segments {
+		if n := r.networks[child.Name]; !n.AllowOutbound {
+			r.add("forward", "iifname %q oifname != %[1]q %s daddr != %s drop", child.ID, family(n.subnet.Addr()), r.subnets(n.subnet.Addr()))
+		}
+	}
+	for _, child := range r.segments {
+		n := r.networks[child.Name]
+		ip := family(n.subnet.Addr())
+		r.add("forward", "iifname %q oifname %[1]q accept", child.ID)
+		if child.Network.Routed {
+			r.add("forward", "%s saddr %s %[1]s daddr %[2]s accept", ip, n.subnet)
+		}
+		if n.AllowInbound {
+			r.add("forward", "oifname %q ct status dnat accept", child.ID)
+		}
+		if !r.Policy.EnableNetworkIsolation {
+			r.add("forward", "%s saddr %s %[1]s daddr %[2]s accept", ip, r.subnets(n.subnet.Addr()))
+		}
+	}
+	r.add("forward", "oifname %s drop", bridges)
 }
 
-// TrunkName is the VXLAN or VLAN device of a bridge.
-func TrunkName(bridge string) string { return "dx" + bridge[2:] }
+func (r *ruleset) addMasquerading(child provision.Child, bridges string) {
+	subnet := child.Network.Subnet
+	ip, untranslated := family(subnet.Addr()), subnet.String()
+	if child.Network.Routed {
+		untranslated = r.subnets(subnet.Addr())
+	}
+	r.add("postrouting", "%s saddr %s %[1]s daddr != %[3]s oifname != %s masquerade", ip, subnet, untranslated, bridges)
+	// A reply must come back this way to have its address translated again.
+	r.add("postrouting", "ct status dnat oifname %q %s saddr %s masquerade", child.ID, ip, subnet)
+	if ip == "ip" {
+		r.add("postrouting", "oifname %q ip saddr 127.0.0.0/8 masquerade", child.ID)
+	}
+}
 
 // subnets is the set of the deployment's subnets in the family of an address.
 func (r *ruleset) subnets(like netip.Addr) string {
@@ -154,34 +191,4 @@ func set(prefixes []netip.Prefix, ip string) string {
 		return ""
 	}
 	return "{ " + strings.Join(items, ", ") + " }"
-}
-
-// addPorts spreads each published port's new connections over the replicas that serve.
-func (r *ruleset) addPorts() {
-	backends := map[string][]netip.AddrPort{}
-	for _, child := range r.publishers {
-		c := child.Container
-		for _, port := range c.Config.ExposePorts {
-			match := fmt.Sprintf("%s dport %d", port.Protocol(), port.Published())
-			if !c.HostNetwork {
-				backends[match] = append(backends[match], netip.AddrPortFrom(c.Links[0].Address.Addr(), uint16(port.Container)))
-			} else if !r.networks[r.joins(&c.Config)[0]].AllowInbound {
-				r.add("input", `iifname != "lo" %s ct direction original drop`, match)
-			}
-		}
-	}
-	for _, match := range slices.Sorted(maps.Keys(backends)) {
-		for i, backend := range backends[match] {
-			turn := ""
-			if left := len(backends[match]) - i; left > 1 {
-				turn = fmt.Sprintf("numgen inc mod %d == 0 ", left)
-			}
-			r.add("published", "%s %sdnat %s to %s", match, turn, family(backend.Addr()), backend)
-		}
-	}
-	if len(r.segments) > 0 {
-		r.add("prerouting", "ip daddr 127.0.0.0/8 accept")
-		r.add("prerouting", "fib daddr type local jump published")
-		r.add("output", "fib daddr type local jump published")
-	}
 }

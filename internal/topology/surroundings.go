@@ -35,7 +35,8 @@ func ReadSurroundings(contents []map[string]any) (Surroundings, [][]Problem) {
 	}
 	for _, i := range policies {
 		if len(policies) > 1 {
-			(*problems)(&found[i]).refuse("metadata.name", "duplicate-name", "a namespace may have one NestedProvisioningPolicy, and this one has %d", len(policies))
+			(*problems)(&found[i]).refuse("metadata.name", "duplicate-name",
+				"a namespace may have one NestedProvisioningPolicy, and this one has %d", len(policies))
 		}
 	}
 	return around, found

@@ -2,6 +2,8 @@ package provision
 
 import (
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +18,7 @@ func TestHosts(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *site){
 		"runtimes": testRuntimes, "causes": testCauses, "rollouts": testRollouts, "overlay": testOverlay,
 		"isolation": testIsolation, "snapshots": testSnapshots, "cloud": testCloudVolume, "reboot": testReboot,
+		"hand-over": testHandOver, "directory snapshots": testDirectorySnapshots, "tunnels only": testTunnelsOnly, "plain host": testPlainHost,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -26,7 +29,10 @@ func TestHosts(t *testing.T) {
 
 func deployment(hosts, networks, volumes, vms, containers string) string {
 	// Checking an emulated guest every second would take much of its time.
-	interval := map[bool]int{true: 1, false: 30}[vms == ""]
+	interval := 1
+	if vms != "" {
+		interval = 30
+	}
 	return fmt.Sprintf("name: stack\nhealth_check_interval: %d\nparent_vms: [%s]\nnetworks: [%s]\nvolumes: [%s]\nnested_vms: [%s]\ncontainers: [%s]\n", interval, hosts, networks, volumes, vms, containers)
 }
 
@@ -54,8 +60,10 @@ func testRuntimes(t *testing.T, site *site) {
 	expect(t, s.apply(), 0)
 	for i, runtime := range runtimes {
 		page, err := h.page(8080+i, 30*time.Second)
-		// containerd mounts no control groups in a container.
-		limits := map[bool]string{false: "67108864\n50000\n"}[runtime == "containerd"]
+		limits := "67108864\n50000\n"
+		if runtime == "containerd" {
+			limits = "" // it mounts no control groups in a container
+		}
 		if want := text + "\na note\n1400\nnameserver 10.200.0.1\nNoNewPrivs:1\n8\n" + limits + "read-only\nhardened"; page != want {
 			t.Errorf("%s serves %q, %v; want %q", runtime, page, err, want)
 		}
@@ -133,6 +141,33 @@ func testCauses(t *testing.T, site *site) {
 	eventually(t, "the controller refuses it", func() bool {
 		return strings.Contains(s.get("mtd", `{.items[0].status.conditions[?(@.type=="Stalled")].message}`), `spec.containers[0].parent_vm: "nowhere"`)
 	})
+}
+
+// testPlainHost has a login that is not root, an image at a URL, and a runtime that starts after sshd.
+func testPlainHost(t *testing.T, site *site) {
+	h := newHost(t, "one", "sudo")
+	archive := h.images[0]["path"]
+	listener, err := net.Listen("tcp", labAddress+":0")
+	must(t, err)
+	defer listener.Close()
+	go func() { _ = http.Serve(listener, http.FileServer(http.Dir(filepath.Dir(archive)))) }()
+	delete(h.images[0], "path")
+	h.images[0]["url"] = fmt.Sprintf("http://%s/%s", listener.Addr(), filepath.Base(archive))
+	s := site.scope(t)
+	s.write("one.yaml", strings.Replace(h.manifest(), "ssh: {", "ssh: {user: deploy, ", 1))
+	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", "", server("web", "one", "hello", "disk_gb: 1")))
+	expect(t, s.apply("--no-wait"), 0)
+	s.awaitCondition("containers", "^Starting: (?s).*containerd on one does not answer yet")
+	h.run(t, "containerd --config /run/containerd.toml >/dev/null 2>&1 &")
+	expect(t, s.apply(), 0)
+	expect(t, h.try("cat /var/log/sshd.log"), 0, "Accepted publickey for deploy")
+
+	// disk_gb holds, and what was written outlasts a restart.
+	expect(t, h.inside("web", "fallocate -l 700M /small && ! fallocate -l 700M /large; status=$?; rm /large; exit $status"), 0, "No space left")
+	h.run(t, `ctr tasks kill -s KILL "$(ctr containers ls -q)"`)
+	eventually(t, "it runs again with its files", func() bool { return h.inside("web", "test -s /small").Status == 0 })
+	s.delete()
+	h.requireClean(t)
 }
 
 // testReboot plays the part of systemd, with the units that davit wrote, while the server cannot get in.

@@ -23,7 +23,7 @@ func TestServersVolumesAndLatency(t *testing.T) {
 	h := newVMHost(t, "debian")
 	s := site.scope(t, h)
 	share := filepath.Join(h.dir, "share")
-	h.run(t, `mkdir -p "$1" /run/samba /var/lib/samba/private /var/log/samba /var/cache/samba; echo from the host >"$1/old"
+	h.run(t, `mkdir -p "$1" /run/samba /var/lib/samba/private /var/log/samba /var/cache/samba; chown libvirt-qemu "$1"; echo from the host >"$1/old"
 		printf '[global]\nserver role = standalone\nload printers = no\n[files]\npath = %s\nwritable = yes\n' "$1" >/run/smb.conf
 		printf 'pass,word\npass,word\n' | smbpasswd -c /run/smb.conf -s -a root; smbd -s /run/smb.conf </dev/null >/dev/null 2>&1
 		nft 'add table bridge tags; add chain bridge tags in { type filter hook prerouting priority 0; }; add rule bridge tags in vlan id 42 counter'`, share)

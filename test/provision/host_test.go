@@ -22,7 +22,7 @@ import (
 
 // host is a machine with sshd on the lab's network.
 type host struct {
-	t                        *testing.T
+	t                        testing.TB
 	name, dir, address, link string
 	services                 []string
 	images                   []map[string]string
@@ -31,11 +31,12 @@ type host struct {
 
 var hostCount atomic.Int32
 
-func newHost(t *testing.T, name string, services ...string) *host {
+func newHost(t testing.TB, name string, services ...string) *host {
 	t.Helper()
 	number := hostCount.Add(1)
 	h := &host{t: t, name: name, dir: t.TempDir(), address: fmt.Sprintf("10.200.0.%d", 10+number), link: fmt.Sprint("host", number), services: services}
-	sh(t, `cd "$1"; ssh-keygen -qt ed25519 -N '' -f host_key; ssh-keygen -qt ed25519 -N '' -f key; cp key.pub authorized_keys`, h.dir)
+	sh(t, `cd "$1"; ssh-keygen -qt ed25519 -N '' -f host_key; ssh-keygen -qt ed25519 -N '' -f key; cp key.pub authorized_keys; chmod 644 authorized_keys`, h.dir)
+	must(t, os.Chmod(filepath.Dir(h.dir), 0o755)) // for the host's users other than root
 	h.addImage("localhost/tool:1", toolImage(t))
 	t.Cleanup(h.stop)
 	h.start()
@@ -100,7 +101,7 @@ func (h *host) try(script string, args ...string) testkit.Result {
 	return testkit.Finish(h.t, exec.Command("nsenter", append([]string{"--target", strconv.Itoa(h.init.Process.Pid), "--all", "sh", "-ec", script, "-"}, args...)...))
 }
 
-func (h *host) run(t *testing.T, script string, args ...string) string {
+func (h *host) run(t testing.TB, script string, args ...string) string {
 	t.Helper()
 	return strings.TrimSpace(expect(t, h.try(script, args...), 0))
 }
@@ -111,7 +112,7 @@ func (h *host) inside(name, command string) testkit.Result {
 }
 
 // requireClean fails if anything of davit's is left but data and images.
-func (h *host) requireClean(t *testing.T) {
+func (h *host) requireClean(t testing.TB) {
 	t.Helper()
 	left := h.run(t, `
 		ip -o link | grep -E ': d[vpxw][0-9a-f]{12}' || :
@@ -119,6 +120,7 @@ func (h *host) requireClean(t *testing.T) {
 		nft list ruleset 2>&1 | grep davit || :
 		iptables-save | grep davit || :
 		grep /var/lib/davit /proc/mounts || :
+		grep "^/dev/loop.* /var/lib/containerd" /proc/mounts || :
 		pgrep -a 'dnsmasq|qemu|rclone' || :
 		find /var/lib/davit -path '*/boot/*' -o -path '*/vms/*' -o -path '*/containers/*' -o -name '*.login'
 		[ ! -S /run/containerd/containerd.sock ] || ctr containers ls -q
@@ -131,7 +133,7 @@ func (h *host) requireClean(t *testing.T) {
 }
 
 // toolImage is busybox, which runs the script in $RUN.
-func toolImage(t *testing.T) string {
+func toolImage(t testing.TB) string {
 	dir := t.TempDir()
 	sh(t, `cd "$1"; mkdir -p root/bin root/etc root/www; mkdir -m 1777 root/tmp; cp /bin/busybox root/bin
 		for applet in $(/bin/busybox --list); do [ "$applet" = busybox ] || ln -s busybox "root/bin/$applet"; done
@@ -143,7 +145,7 @@ func toolImage(t *testing.T) string {
 	return filepath.Join(dir, "tool.tar")
 }
 
-func sh(t *testing.T, script string, args ...string) string {
+func sh(t testing.TB, script string, args ...string) string {
 	t.Helper()
 	return expect(t, testkit.Finish(t, exec.Command("sh", append([]string{"-ec", script, "-"}, args...)...)), 0)
 }
@@ -163,7 +165,7 @@ func (h *host) page(port int, patience time.Duration) (string, error) {
 	return strings.TrimSpace(string(body)), err
 }
 
-func (h *host) requirePage(t *testing.T, port int, want string) {
+func (h *host) requirePage(t testing.TB, port int, want string) {
 	t.Helper()
 	if got, err := h.page(port, 30*time.Second); got != want {
 		t.Fatalf("port %d of %s gives %q, %v; want %q", port, h.name, got, err, want)

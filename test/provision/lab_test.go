@@ -36,14 +36,14 @@ func TestMain(m *testing.M) {
 
 // site is a `davit serve --state`, and a directory for the files applied to it.
 type site struct {
-	t          *testing.T
+	t          testing.TB
 	dir        string
 	flags      []string
 	server     *exec.Cmd
 	kubeconfig string
 }
 
-func newSite(t *testing.T, flags ...string) *site {
+func newSite(t testing.TB, flags ...string) *site {
 	t.Helper()
 	if os.Getenv("DAVIT_TEST_LAB") == "" {
 		testkit.Skip(t, "needs root, and what .ci/tools/provisioning.sh installs")
@@ -86,13 +86,13 @@ func (s *site) kill() {
 // scope is a namespace and a release of the same name.
 type scope struct {
 	*site
-	t         *testing.T
+	t         testing.TB
 	name, dir string
 }
 
 var scopes atomic.Int32
 
-func (s *site) scope(t *testing.T, hosts ...*host) *scope {
+func (s *site) scope(t testing.TB, hosts ...*host) *scope {
 	t.Helper()
 	sc := &scope{s, t, fmt.Sprintf("scope%d", scopes.Add(1)), t.TempDir()}
 	expect(t, s.kubectl("create", "namespace", sc.name), 0)
@@ -144,7 +144,7 @@ func timeout() time.Duration {
 }
 
 // expect requires a status and patterns in the output, and returns the standard output.
-func expect(t *testing.T, result testkit.Result, status int, patterns ...string) string {
+func expect(t testing.TB, result testkit.Result, status int, patterns ...string) string {
 	t.Helper()
 	if result.Status != status {
 		t.Fatalf("exit status %d, want %d:\n%s", result.Status, status, result.Output())
@@ -164,11 +164,20 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(timeout() / 4); !holds(); time.Sleep(300 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("it never came true that %s", what)
 		}
 	}
+}
+
+// awaitCondition waits until a line "REASON: MESSAGE" about an object of a kind matches a pattern.
+func (s *scope) awaitCondition(kind, pattern string) {
+	s.t.Helper()
+	eventually(s.t, kind+" say "+pattern, func() bool {
+		conditions := s.get(kind, `{range .items[*].status.conditions[0]}{.reason}: {.message}{"\n"}{end}`)
+		return regexp.MustCompile("(?m)" + pattern).MatchString(conditions)
+	})
 }

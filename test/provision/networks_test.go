@@ -13,7 +13,10 @@ import (
 
 func reaches(t *testing.T, h *host, from, to string, want bool) {
 	t.Helper()
-	patience := map[bool]int{true: 30, false: 2}[want]
+	patience := 2
+	if want {
+		patience = 30
+	}
 	result := h.inside(from, fmt.Sprintf("timeout %d wget -qO- %s", patience, to))
 	// A name that does not resolve, or a container that is not there, proves nothing.
 	if blocked := result.Status == 143; want && result.Status != 0 || !want && !blocked {
@@ -125,4 +128,25 @@ func testIsolation(t *testing.T, site *site) {
 	reaches(t, h, "db", labAddress+":8000", false)
 	s.delete()
 	h.requireClean(t)
+}
+
+func testTunnelsOnly(t *testing.T, site *site) {
+	one, two := newHost(t, "one", "containerd"), newHost(t, "two", "containerd")
+	s := site.scope(t, one, two)
+	s.object("MultiTierDeployment", "stack", deployment("one, two", openNetwork, "", "",
+		server("left", "one", "left", "")+", "+server("right", "two", "right", "expose_ports: [{container: 80}]")))
+	expect(t, s.apply(), 0)
+	reaches(t, one, "left", two.address, true)
+
+	s.object("NestedProvisioningPolicy", "policy", "{require_auth_between_tiers: true}")
+	expect(t, s.apply(), 0)
+	for _, h := range []*host{one, two} {
+		eventually(t, "the firewall has the policy", func() bool { return strings.Contains(h.run(t, "nft list ruleset"), "other_hosts") })
+	}
+	reaches(t, one, "left", two.address, false)
+	expect(t, one.try(`busybox wget -qO- "$1"`, two.address), 1, "refused")
+	two.requirePage(t, 80, "right")
+	s.delete()
+	one.requireClean(t)
+	two.requireClean(t)
 }

@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -32,19 +33,7 @@ func testStrategy(t *testing.T, s *scope, h *host, strategy string, number int) 
 	release("1", "one")
 	expect(t, s.apply(), 0)
 
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	var answers []string
-	var client sync.WaitGroup
-	client.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-			page, err := h.page(port, 30*time.Second)
-			if err != nil {
-				page = err.Error()
-			}
-			answers = append(answers, page)
-		}
-	})
+	stop := h.requestSteadily(t, port)
 	release("2", "two")
 	expect(t, s.apply(), 0)
 	release("3", "broken")
@@ -54,8 +43,8 @@ func testStrategy(t *testing.T, s *scope, h *host, strategy string, number int) 
 	}
 	release("2", "two")
 	expect(t, s.apply(), 0)
-	stop()
-	client.Wait()
+	answers := stop()
+	expect(t, s.davit("history", "--name", s.name), 0, "stack 1", "stack 2", "stack 3")
 
 	switches := 0
 	for i, answer := range answers {
@@ -71,4 +60,53 @@ func testStrategy(t *testing.T, s *scope, h *host, strategy string, number int) 
 		t.Errorf("that is not how %s serves: %v", strategy, answers)
 	}
 	s.delete()
+}
+
+// requestSteadily fetches a page until stop is called, which returns each answer or error.
+func (h *host) requestSteadily(t *testing.T, port int) (stop func() []string) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var answers []string
+	var client sync.WaitGroup
+	client.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			page, err := h.page(port, 2*time.Minute)
+			if err != nil {
+				page = err.Error()
+			}
+			answers = append(answers, page)
+		}
+	})
+	return func() []string {
+		cancel()
+		client.Wait()
+		return answers
+	}
+}
+
+// testHandOver upgrades the only writer of a volume, which notes there when it starts and stops.
+func testHandOver(t *testing.T, site *site) {
+	h := newHost(t, "one", "containerd")
+	s := site.scope(t, h)
+	release := func(version, then string) {
+		run := fmt.Sprintf(`echo start %[1]s >>/data/log; echo %[1]s >/www/index.html; %[2]s
+			httpd -h /www; while :; do echo %[1]s >>/data/log; sleep 0.2; done`, version, then)
+		s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "{name: data, size_gb: 1, mount_path: /data}", "",
+			fmt.Sprintf(`{name: web, parent_vm: one, image: localhost/tool, tag: "1", volumes: [{name: data}], expose_ports: [{container: 80}],
+  health_check: {port: "80", start_period: 2m}, environment: {RUN: %q}}`, run)))
+	}
+	release("one", "")
+	expect(t, s.apply(), 0)
+	stop := h.requestSteadily(t, 80)
+	release("two", "grep -q one /data/log || exit 1")
+	expect(t, s.apply(), 0)
+	h.requirePage(t, 80, "two")
+	release("bad", "rm /data/log; exit 3")
+	expect(t, s.apply(), 1, "-trial/0.*exited with status 3")
+	h.requirePage(t, 80, "two")
+	if answers := slices.Compact(stop()); !slices.Equal(answers, []string{"one", "two"}) {
+		t.Errorf("the requests got %q", answers)
+	}
+	expect(t, h.try("uniq /var/lib/davit/*/mounts/data/log"), 0, "^start one\none\nstart two\ntwo\n$")
+	s.delete()
+	h.requireClean(t)
 }

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"encoding/base64"
 	"fmt"
 	"os"
 	"os/exec"
@@ -75,6 +76,47 @@ func testSnapshots(t *testing.T, site *site) {
 	expect(t, h.try("find /var/lib/davit -path '*/volumes/*' | wc -l"), 0, "^0\n")
 }
 
+func testDirectorySnapshots(t *testing.T, site *site) {
+	h := newHost(t, "one", "containerd")
+	s := site.scope(t, h)
+	stack := func(fields string) {
+		// Unless it is paused, no copy is of one moment.
+		busy := strings.Replace(idle, "sleep 1d", `"while :; do date >/data/busy; usleep 2000; done"`, 1)
+		s.object("MultiTierDeployment", "stack", deployment("one", "", "{name: data, type: host, path: /var/lib/data, mount_path: /data, "+fields+"}", "", busy))
+	}
+	stack("")
+	expect(t, s.apply(), 0)
+	const describe = "cd /var/lib/data; ls; stat -c '%u %a' . file; sha256sum file"
+	written := h.run(t, "cd /var/lib/data; head -c 3000000 /dev/urandom >file; chown 70 file; chmod 600 file; "+describe)
+	s.object("VolumeSnapshot", "kept", "{name: kept, volume_name: data, retention_days: 0, auto_delete: false}")
+	expect(t, s.apply(), 0)
+	expect(t, h.inside("app", "echo damage >/data/file; touch /data/stray"), 0)
+	stack("from_snapshot: kept")
+	expect(t, s.apply(), 0)
+	if restored := h.run(t, describe); restored != written {
+		t.Errorf("restored %q, want %q", restored, written)
+	}
+	expect(t, h.try("tar -xOf /var/lib/davit/*/volumes/*.before-restore-*.tar ./file"), 0, "^damage\n$")
+
+	// Neither its age nor the deletion of another that refers to its file removes it.
+	status := func(field string) string { return s.get("volumesnapshot/kept", "{.status."+field+"}") }
+	stack("")
+	s.object("VolumeSnapshot", "later", "{name: later, volume_name: data}")
+	s.object("VolumeSnapshot", "alias", fmt.Sprintf("{name: alias, volume_name: data, created_at: %q, size_gb: %s, checksum: %q}",
+		status("created_at"), status("size_gb"), status("checksum")))
+	expect(t, s.apply(), 0)
+	expect(t, site.kubectl("annotate", "-n", s.name, "volumesnapshot/alias", "provision.davit.dev/delete-data=true"), 0)
+	eventually(t, "it has a finalizer", func() bool { return s.get("volumesnapshot/alias", "{.metadata.finalizers}") != "" })
+	expect(t, site.kubectl("delete", "-n", s.name, "volumesnapshot/alias"), 0)
+	must(t, os.Remove(filepath.Join(s.dir, "alias.yaml")))
+	stack("description: wakes the snapshots")
+	expect(t, s.apply(), 0)
+	file := status("facts.file")
+	s.delete()
+	h.run(t, `test -e "$1"`, file)
+	h.requireClean(t)
+}
+
 func testCloudVolume(t *testing.T, site *site) {
 	const password = "s3cret-of-the-bucket"
 	store := t.TempDir()
@@ -87,12 +129,16 @@ func testCloudVolume(t *testing.T, site *site) {
 
 	h := newHost(t, "one", "containerd")
 	s := site.scope(t, h)
-	stack := func(password string) {
+	stack := func(fields string) {
 		s.object("MultiTierDeployment", "stack", deployment("one", "", `{name: data, type: cloud, provider: minio, host: "http://`+labAddress+`:9000",
-  bucket: bucket, username: user, password: `+password+", mount_path: /data, iops: 100, throughput_mbps: 100}", "", idle))
+  bucket: bucket, username: user, password: `+password+", mount_path: /data, iops: 100, throughput_mbps: 8, "+fields+"}", "", idle))
 	}
-	stack(password)
-	shown := s.davit("diff", s.dir, "--name", s.name).Output()
+	stack("")
+	refused := site.kubectl("apply", "-n", s.name, "-f", filepath.Join(s.dir, "stack.yaml"))
+	expect(t, refused, 1, `spec.volumes\[0\].password: Forbidden: .*password_secret`)
+	checked := testkit.Run(t, "check", s.dir)
+	expect(t, checked, 0)
+	shown := refused.Output() + checked.Output() + s.davit("diff", s.dir, "--name", s.name).Output()
 	applied := s.apply()
 	expect(t, applied, 0)
 	expect(t, h.inside("app", "cat /data/old; echo to the bucket >/data/new"), 0, "from the bucket")
@@ -102,12 +148,29 @@ func testCloudVolume(t *testing.T, site *site) {
 	})
 	h.run(t, `kill -KILL "$(pgrep -x rclone)"`)
 	eventually(t, "the container has a live mount again", func() bool { return h.inside("app", "cat /data/old").Stdout == "from the bucket" })
+	s.object("VolumeSnapshot", "copy", "{name: copy, volume_name: data}")
+	expect(t, s.apply(), 0)
+	expect(t, h.inside("app", "echo damage >/data/old"), 0)
+	stack("from_snapshot: copy")
+	expect(t, s.apply(), 0)
+	expect(t, h.inside("app", "cat /data/old"), 0, "^from the bucket$")
+
 	log, err := os.ReadFile(filepath.Join(site.dir, "serve.log"))
 	must(t, err)
 	shown += applied.Output() + string(log) + s.get("provision", "{}") + h.run(t, "cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ 2>/dev/null || :")
-	if strings.Contains(shown, password) || !strings.Contains(shown, "password_secret") {
-		t.Errorf("the password shows, or its Secret does not:\n%s", shown)
+	shown += s.davit("status", "--name", s.name).Output() + s.davit("history", "--name", s.name).Output() + s.get("events", "{}")
+	keyLine := strings.Split(h.read("key"), "\n")[4]
+	for _, secret := range []string{password, base64.StdEncoding.EncodeToString([]byte(password)), keyLine} {
+		if strings.Contains(shown, secret) || !strings.Contains(shown, "password_secret") {
+			t.Errorf("%s shows, or the password's Secret does not:\n%s", secret, shown)
+		}
 	}
+
+	// At 8 Mbit/s, this is still on its way when the volume is to go.
+	expect(t, h.inside("app", "head -c 5000000 /dev/zero >/data/last"), 0)
 	s.delete()
+	if last, err := os.ReadFile(filepath.Join(store, "bucket", "last")); len(last) != 5000000 {
+		t.Errorf("the bucket has %d bytes of the last file: %v", len(last), err)
+	}
 	h.requireClean(t)
 }

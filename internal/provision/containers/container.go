@@ -16,8 +16,14 @@ import (
 	"davit.dev/davit/internal/topology"
 )
 
-//go:embed container.sh
-var containerScript string
+var (
+	//go:embed container.sh
+	containerScript string
+	//go:embed links.sh
+	linksScript string
+	//go:embed storage.sh
+	storageScript string
+)
 
 const (
 	// crashLimit is how many exits in a row make a container a failure rather than a slow starter.
@@ -32,21 +38,42 @@ type Driver struct{}
 
 func script(job *driver.Job) shell.Script {
 	c := job.Container
-	var mounts []string
+	var mounts, originals []string
 	for _, bind := range c.Binds {
 		if bind.Mounted {
 			mounts = append(mounts, bind.Source)
 		}
+		if c.Trial && !bind.Readonly {
+			originals = append(originals, bind.Source)
+		}
+	}
+	layerGB := 0
+	if c.Config.Runtime == "containerd" && c.Config.LimitsDisk() {
+		layerGB = c.Config.DiskGB
 	}
 	args, links := flags(job.Child), linkLines(c.Links)
 	_, archived := archive(job)
-	script := shell.For(job.Child, containerScript, shell.Vars{
-		"runtime": c.Config.Runtime, "image": c.Image, "archive": archived, "host_network": c.HostNetwork,
-		"links": links, "dns": c.DNS, "mounts": mounts, "auto_start": c.Config.AutoStart, "start": true,
-		"config": fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", args, links))),
+	script := shell.For(job.Child, containerScript+linksScript+storageScript, shell.Vars{
+		"runtime":      c.Config.Runtime,
+		"image":        c.Image,
+		"archive":      archived,
+		"host_network": c.HostNetwork,
+		"links":        links,
+		"dns":          c.DNS,
+		"mounts":       mounts,
+		"originals":    originals,
+		"layer_gb":     layerGB,
+		"auto_start":   c.Config.AutoStart,
+		"start":        true,
+		"config":       fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", args, links))),
 	})
 	script.Args = args
 	return script.AtBoot("ensure")
+}
+
+// Freezer is a script whose freeze pauses a container, and whose thaw lets it go on.
+func Freezer(container *provision.Child) shell.Script {
+	return shell.For(container, containerScript, shell.Vars{"runtime": container.Container.Config.Runtime})
 }
 
 // Ensure implements driver.Driver.

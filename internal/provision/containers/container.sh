@@ -1,5 +1,4 @@
-# A container runs in the network namespace $id, which is made here whatever the runtime.
-# Docker cannot join one, so there an idle second container holds it.
+# One container, on any of the three runtimes.
 log=$dir/containers/$id.log
 mark=davit.dev/owner
 
@@ -10,10 +9,10 @@ require_runtime() { if [ "$runtime" = containerd ]; then need ctr; else need "$r
 # exists ID sees only containers that bear our mark.
 exists() {
 	if [ "$runtime" = containerd ]; then
-		found=$(cli containers ls -q "id==$1,labels.\"$mark\"==$owner") || exit
+		found=$(cli containers ls -q "id==$1,labels.\"$mark\"==$owner")
 	else
-		found=$(cli ps -aq --filter "name=^$1\$" --filter "label=$mark=$owner") || exit
-	fi
+		found=$(cli ps -aq --filter "name=^$1\$" --filter "label=$mark=$owner")
+	fi || postpone "$runtime on $machine does not answer yet"
 	[ -n "$found" ]
 }
 
@@ -91,10 +90,6 @@ load_archive() {
 	$load <"$state/images/$sha256.img" >&2
 }
 
-devices() {
-	printf '%s\n' "$mounts" | while IFS= read -r point; do findmnt --nocanonicalize -n -o MAJ:MIN --mountpoint "$point" || :; done
-}
-
 prepare() {
 	[ -e "$run/davit_$owner.seen" ] || fail "the firewall of $machine is not loaded yet"
 	printf '%s\n' "$mounts" | while IFS= read -r point; do
@@ -103,92 +98,24 @@ prepare() {
 	[ -z "$mounts" ] || store "$run/$id.mounts" "$(devices)"
 	own_dir "$dir/containers"
 	store "$dir/containers/$id.config" "$config"
-	resolver=/run/systemd/resolve/resolv.conf
-	[ -e $resolver ] || resolver=/etc/resolv.conf
-	if [ -n "$dns" ]; then
-		printf 'nameserver %s\n' $dns
-	elif [ -n "$host_network" ]; then
-		cat /etc/resolv.conf
-	else
-		grep -Ev '^nameserver +(127\.|::1)' $resolver
-	fi >"$dir/containers/$id.resolv" || :
-	chmod 644 "$dir/containers/$id.resolv"
-	[ -z "$host_network" ] || return 0
-	need ip
-	if [ "$runtime" = docker ]; then
-		hold_namespace
-	elif [ ! -e "/run/netns/$id" ]; then
-		ip netns add "$id"
-	fi
-	[ -n "$links" ] || ip -n "$id" link set lo up
-	plumb
-}
-
-holder_image() { echo "$id-net" | tr '[:upper:]' '[:lower:]'; }
-
-# The holder runs the parent's own sleep, so that it needs no image from anywhere.
-hold_namespace() {
-	if ! exists "$id-net"; then
-		tar -cf - -T /dev/null | cli import - "$(holder_image)" >/dev/null
-		set --
-		for path in /usr /bin /lib /lib64; do [ ! -e $path ] || set -- "$@" -v "$path:$path:ro"; done
-		cli create --name "$id-net" --label "$mark=$owner" --network none --read-only --user 65534 --cap-drop ALL "$@" "$(holder_image)" sleep 2147483647 >/dev/null
-	fi
-	cli start "$id-net" >/dev/null
-	holder=$(cli inspect -f '{{.State.Pid}}' "$id-net")
-	[ ! "/run/netns/$id" -ef "/proc/$holder/ns/net" ] || return 0
-	unplumb
-	ip netns attach "$id" "$holder"
-}
-
-# plumb makes each link that is missing, down or off its bridge.
-plumb() {
-	while read -r device port bridge mac address gateway mtu mbps ms; do
-		[ -n "$device" ] || continue
-		first_line "/sys/class/net/$port/operstate"
-		if [ "$line" = up ] && [ -e "/sys/class/net/$bridge/brif/$port" ]; then continue; fi
-		[ ! -e "/sys/class/net/$port" ] || ip link del "$port"
-		ip link add "$port" mtu "$mtu" master "$bridge" type veth peer name "$device" address "$mac" mtu "$mtu" netns "$id"
-		# Its own published port leads back to it.
-		echo 1 >"/sys/class/net/$port/brport/hairpin_mode"
-		shape "$port" "$mbps" "$ms"
-		shape "$device" "$mbps" 0 "$id"
-		{
-			echo "link set lo up"
-			echo "link set $device addrgenmode none"
-			echo "link set $device up"
-			case $address in *:*) echo "address add $address dev $device nodad" ;; *) echo "address add $address dev $device" ;; esac
-			[ "$gateway" = - ] || echo "route replace default via $gateway dev $device"
-		} | ip -n "$id" -batch -
-		ip link set "$port" alias "davit $owner" up
-		# The address may have been another's a moment ago.
-		ip neighbour flush to "${address%/*}" dev "$bridge"
-	done <<-END
-		$links
-	END
-}
-
-unplumb() {
-	while read -r _ port _; do
-		[ -z "$port" ] || [ ! -e "/sys/class/net/$port" ] || ip link del "$port" 2>/dev/null || :
-	done <<-END
-		$links
-	END
-	[ ! -e "/run/netns/$id" ] || ip netns del "$id"
+	[ -z "$originals" ] || copy_volumes
+	write_resolver
+	[ -n "$host_network" ] || make_namespace
 }
 
 create() {
 	if [ "$runtime" = containerd ]; then
 		: >"$log"
-		cli run --detach --log-uri "file://$log" --label "$mark=$owner" "$@" "$image" "$id"
+		drop_layer
+		cli containers create --label "$mark=$owner" "$@" "$image" "$id"
 	elif ! output=$(cli create --name "$id" --label "$mark=$owner" "$@" "$image" 2>&1); then
 		case $output in *storage-opt* | *[Qq]uota*) refuse "$runtime on $machine cannot enforce disk_gb: $output" ;; esac
 		fail "$output"
 	else
 		# Both runtimes drop a limit that the kernel lacks, with a warning.
 		case $output in *iscarded* | *"not supported"*) destroy; refuse "$runtime on $machine cannot enforce cpu_millicores or memory_mb: $output" ;; esac
-		restart
 	fi
+	restart
 }
 
 restart() {
@@ -196,6 +123,7 @@ restart() {
 	date +%s >"$run/$id.started"
 	[ "$runtime" = containerd ] || { cli start "$id"; return; }
 	cli tasks delete "$id" >/dev/null 2>&1 || :
+	[ "$layer_gb" = 0 ] || limit_layer
 	cli tasks start --detach --log-uri "file://$log" "$id"
 }
 
@@ -224,7 +152,27 @@ probe() {
 	output=$(timeout -s KILL "$timeout" "$@" "$id" sh -c "$command" 2>&1) || fail "the command ended with status $?${output:+: $output}"
 }
 
+# freeze and thaw hold a running container still for a snapshot.
+freeze() {
+	thaw 2>/dev/null || :
+	running || return 0
+	if [ "$runtime" = containerd ]; then
+		cli tasks pause "$id"
+		thaw_later ctr --namespace default tasks resume "$id"
+	else
+		cli pause "$id"
+		thaw_later "$runtime" unpause "$id"
+	fi
+}
+
+thaw() {
+	[ -e "$run/$id.frozen" ] || return 0
+	rm "$run/$id.frozen"
+	if [ "$runtime" = containerd ]; then cli tasks resume "$id"; else cli unpause "$id"; fi
+}
+
 halt() {
+	thaw 2>/dev/null || :
 	[ "$runtime" = containerd ] || { cli stop "$id"; return; }
 	cli tasks kill "$id" || :
 	for _ in $(seq 50); do born "$pid"; [ -n "$born" ] || return 0; sleep 0.2; done
@@ -236,11 +184,14 @@ destroy() {
 		! running || halt
 		if [ "$runtime" = containerd ]; then
 			cli tasks delete --force "$id" 2>/dev/null || :
+			drop_layer
 			cli containers delete "$id"
 		else
 			cli rm --force "$id"
 		fi
 	fi >/dev/null
+	drop_layer
+	drop_copies
 	unplumb
 	if [ "$runtime" = docker ]; then
 		! exists "$id-net" || cli rm --force "$id-net" >/dev/null

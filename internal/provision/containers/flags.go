@@ -22,10 +22,10 @@ func flags(child *provision.Child) []string {
 			args = append(args, forOthers...)
 		}
 	}
-	args = append(args, "--cpus", strconv.FormatFloat(float64(config.CPUMillicores)/1000, 'f', -1, 64))
+	args = append(args, "--cpu-period", "100000", "--cpu-quota", strconv.Itoa(config.CPUMillicores*100))
 	memory := strconv.FormatInt(int64(config.MemoryMB)<<20, 10)
 	add([]string{"--memory-limit", memory}, []string{"--memory", memory})
-	if config.DiskGB != provision.DefaultContainerDiskGB {
+	if config.LimitsDisk() {
 		add(nil, []string{"--storage-opt", fmt.Sprintf("size=%dG", config.DiskGB)})
 	}
 
@@ -38,11 +38,7 @@ func flags(child *provision.Child) []string {
 		add([]string{"--with-ns", "network:" + namespace}, []string{"--network", "ns:" + namespace})
 	}
 
-	files := path.Join(topology.StateDir, child.Owner)
-	for _, bind := range append([]provision.Bind{
-		{Source: path.Join(files, "hosts", c.Hosts), Target: "/etc/hosts", Readonly: true},
-		{Source: path.Join(files, "containers", child.ID+".resolv"), Target: "/etc/resolv.conf", Readonly: true},
-	}, c.Binds...) {
+	for _, bind := range binds(child) {
 		mount := "type=bind,src=" + bind.Source + ",dst=" + bind.Target
 		if bind.Readonly {
 			add([]string{"--mount", mount + ",options=rbind:ro"}, []string{"--mount", mount + ",readonly"})
@@ -71,6 +67,24 @@ func flags(child *provision.Child) []string {
 	return args
 }
 
+// binds lists all that a container mounts. A trial gets the script's copies in place of its writable volumes.
+func binds(child *provision.Child) []provision.Bind {
+	c, files := child.Container, path.Join(topology.StateDir, child.Owner)
+	all := []provision.Bind{
+		{Source: path.Join(files, "hosts", c.Hosts), Target: "/etc/hosts", Readonly: true},
+		{Source: path.Join(files, "containers", child.ID+".resolv"), Target: "/etc/resolv.conf", Readonly: true},
+	}
+	copies := 0
+	for _, bind := range c.Binds {
+		if c.Trial && !bind.Readonly {
+			copies++
+			bind.Source = path.Join(files, "containers", child.ID+".trial", strconv.Itoa(copies), "copy")
+		}
+		all = append(all, bind)
+	}
+	return all
+}
+
 // linkLines has a line for each link, as the script's plumb reads them.
 func linkLines(links []provision.Link) []string {
 	var lines []string
@@ -79,7 +93,8 @@ func linkLines(links []provision.Link) []string {
 		if link.Gateway.IsValid() {
 			gateway = link.Gateway.String()
 		}
-		lines = append(lines, fmt.Sprintf("eth%d %s %s %s %s %s %d %d %d", i, link.Port, link.Bridge, link.MAC, link.Address, gateway, link.MTU, link.BandwidthMbps, link.LatencyMS))
+		lines = append(lines, fmt.Sprintf("eth%d %s %s %s %s %s %d %d %d",
+			i, link.Port, link.Bridge, link.MAC, link.Address, gateway, link.MTU, link.BandwidthMbps, link.LatencyMS))
 	}
 	return lines
 }

@@ -17,6 +17,7 @@ import (
 
 	"davit.dev/davit/api/provision"
 	"davit.dev/davit/internal/provision/driver"
+	"davit.dev/davit/internal/provision/hosts"
 	"davit.dev/davit/internal/provision/shell"
 	"davit.dev/davit/internal/topology"
 )
@@ -36,13 +37,17 @@ func (Segments) Ensure(ctx context.Context, job *driver.Job) (driver.Report, err
 	if segment.Routed {
 		address = netip.PrefixFrom(segment.Address, segment.Address.BitLen())
 	}
-	var members []string
-	for _, member := range segment.Members {
-		members = append(members, member.String())
-	}
 	vars := shell.Vars{
-		"type": segment.Type, "subnet": segment.Subnet, "ipv6": segment.Subnet.Addr().Is6(), "address": address,
-		"mac": segment.MAC, "mtu": segment.MTU, "routed": segment.Routed, "members": members,
+		"type":       segment.Type,
+		"subnet":     segment.Subnet,
+		"ipv6":       segment.Subnet.Addr().Is6(),
+		"address":    address,
+		"mac":        segment.MAC,
+		"mtu":        segment.MTU,
+		"routed":     segment.Routed,
+		"members":    shell.Lines(segment.Members),
+		"neighbours": shell.Lines(segment.Neighbours),
+		// These stay empty where the segment has no link to other parents.
 		"vlan": "", "uplink": "", "vni": "", "private": "",
 	}
 	if segment.VLANID != 0 {
@@ -72,7 +77,7 @@ func (Segments) Ensure(ctx context.Context, job *driver.Job) (driver.Report, err
 // overlay adds the variables of a VXLAN device, and names the peers that it cannot have yet.
 func overlay(ctx context.Context, job *driver.Job, vars shell.Vars) (missing []string, err error) {
 	number := numberOf(job.ID)
-	tunnelPort := uint16(20000 + number%10000)
+	tunnelPort := uint16(topology.FirstTunnelPort + number%topology.TunnelPorts)
 	vars["vni"], vars["vxlan_port"] = 1+number%(1<<24-1), vxlanPort
 	if job.Network.Tunnel {
 		vars["private"], vars["tunnel_port"], vars["vxlan_port"] = tunnelAddress(job.ID, job.Parent), tunnelPort, topology.TunnelVXLANPort
@@ -105,18 +110,30 @@ func endpoint(ctx context.Context, job *driver.Job, route provision.Route) (neti
 	if err != nil {
 		return netip.Addr{}, err
 	}
-	if host.Address == "" && host.SSH == nil {
-		return netip.Addr{}, shell.Refuse("the Host %s needs an address for the overlay %s", host.Name, job.Name)
+	addresses, err := lookUp(ctx, host, "ip4")
+	if err != nil {
+		return netip.Addr{}, fmt.Errorf("the overlay %s needs an IPv4 address: %w", job.Name, err)
 	}
+	return addresses[0], nil
+}
+
+// lookUp finds the addresses at which other hosts reach a host, in the family "ip4" or "ip".
+func lookUp(ctx context.Context, host hosts.Host, family string) ([]netip.Addr, error) {
 	name := host.Address
-	if name == "" {
+	if name == "" && host.SSH == nil {
+		return nil, shell.Refuse("the Host %s has no address", host.Name)
+	} else if name == "" {
 		name = host.SSH.Address
 	}
-	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", name)
+	addresses, err := net.DefaultResolver.LookupNetIP(ctx, family, name)
 	if err != nil {
-		return netip.Addr{}, fmt.Errorf("an overlay needs the IPv4 address of the Host %s: %w", host.Name, err)
+		return nil, fmt.Errorf("the Host %s: %w", host.Name, err)
 	}
-	return slices.MinFunc(addresses, netip.Addr.Compare).Unmap(), nil
+	for i, address := range addresses {
+		addresses[i] = address.Unmap().WithZone("")
+	}
+	slices.SortFunc(addresses, netip.Addr.Compare)
+	return addresses, nil
 }
 
 func numberOf(text string) uint32 {
@@ -164,6 +181,8 @@ func dnsmasqConfig(child *provision.Child) []string {
 
 // Remove implements driver.Driver.
 func (Segments) Remove(ctx context.Context, job *driver.Job) error {
-	_, err := shell.For(job.Child, networkScript, nil).Run(ctx, job.Machine, "remove")
+	subnet := job.Network.Subnet
+	vars := shell.Vars{"subnet": subnet, "ipv6": subnet.Addr().Is6(), "routed": job.Network.Routed}
+	_, err := shell.For(job.Child, networkScript, vars).Run(ctx, job.Machine, "remove")
 	return err
 }

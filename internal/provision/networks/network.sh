@@ -28,7 +28,7 @@ holder() {
 observe() {
 	ip -o link show dev "$id"
 	ip -o address show dev "$id" scope global
-	ip route show dev "$id"
+	ip ${ipv6:+-6} route show dev "$id"
 	[ -z "$vni$vlan" ] || ip -o link show dev "$trunk"
 	[ -z "$private" ] || ip -o link show dev "$tunnel"
 }
@@ -76,13 +76,29 @@ build() {
 
 # A VM answers for its members on the network outside it, and for that network inside.
 route_members() {
-	for device in "$id" "$holder"; do
-		setting "net/ipv4/conf/$device/proxy_arp" 1
-		setting "net/ipv4/neigh/$device/proxy_delay" 0
-	done
+	if [ -n "$ipv6" ]; then
+		setting net/ipv6/conf/all/proxy_ndp 1
+		answer_for "$members" "$holder"
+		answer_for "$neighbours" "$id"
+	else
+		for device in "$id" "$holder"; do
+			setting "net/ipv4/conf/$device/proxy_arp" 1
+			setting "net/ipv4/neigh/$device/proxy_delay" 0
+		done
+	fi
 	for member in $members; do echo "route replace $member dev $id"; done | ip -batch -
-	ip route show dev "$id" | while read -r old _; do
-		case "$newline$members$newline" in *"$newline$old$newline"*) ;; *) ip route del "$old" dev "$id" ;; esac
+	ip ${ipv6:+-6} route show dev "$id" proto boot | while read -r old _; do
+		listed "$old" "$members" || ip route del "$old" dev "$id"
+	done
+}
+
+# answer_for ADDRESSES DEVICE
+answer_for() {
+	setting "net/ipv6/conf/$2/proxy_ndp" 1
+	setting "net/ipv6/neigh/$2/proxy_delay" 0
+	for neighbour in $1; do echo "neighbour replace proxy $neighbour dev $2"; done | ip -batch -
+	ip -6 neighbour show proxy dev "$2" | while read -r old _; do
+		listed "$old" "$1" || ip neighbour del proxy "$old" dev "$2"
 	done
 }
 
@@ -134,7 +150,8 @@ dig_tunnel() {
 
 forward() {
 	if [ -n "$ipv6" ]; then
-		# Turning it on would make the parent drop the routes that it has from its router.
+		# Turning it on would make a host drop the routes that it has from its router.
+		[ -z "$in_vm" ] || setting net/ipv6/conf/all/forwarding 1
 		first_line /proc/sys/net/ipv6/conf/all/forwarding
 		[ "$line" = 1 ] || refuse "$machine needs net.ipv6.conf.all.forwarding=1 for the subnet $subnet"
 		return
@@ -178,6 +195,7 @@ remove() {
 	drop "$trunk"
 	drop "$tunnel"
 	drop "$id"
+	[ -z "$routed" ] || [ -z "$ipv6" ] || { holder; [ -z "$holder" ] || answer_for '' "$holder"; }
 	docker_rules -D
 	rm -f "$run/$id.seen" "$run/$id.trunk" "$dir/networks/$id.key"
 	drop_empty

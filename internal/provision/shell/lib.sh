@@ -6,8 +6,9 @@ run=/run/davit
 newline='
 '
 
-# fail is for what may pass, and refuse for what needs a person.
+# fail is for what may pass, postpone for what should pass by itself, and refuse for what needs a person.
 fail() { printf '%s\n' "$*" >&2; exit 1; }
+postpone() { printf '%s\n' "$*" >&2; exit 75; }
 refuse() { printf '%s\n' "$*" >&2; exit 78; }
 
 have() { command -v "$1" >/dev/null 2>&1; }
@@ -45,6 +46,23 @@ setting() { first_line "/proc/sys/$1"; [ "$line" = "$2" ] || echo "$2" >"/proc/s
 
 mounted() { mountpoint -q "$1"; }
 
+# listed ITEM LINES
+listed() { case "$newline$2$newline" in *"$newline$1$newline"*) ;; *) return 1 ;; esac; }
+
+# sha256_of FILE sets $sum.
+sha256_of() {
+	need sha256sum
+	sum=$(sha256sum <"$1")
+	sum=${sum%% *}
+}
+
+# thaw_later COMMAND... runs a command in ten minutes, should the server die before it removes $run/$id.frozen.
+thaw_later() {
+	echo "$token" >"$run/$id.frozen"
+	sh -c 'file=$1 token=$2; shift 2; for _ in $(seq 600); do [ "$(cat "$file")" = "$token" ] || exit 0; sleep 1; done; "$@"' \
+		- "$run/$id.frozen" "$token" "$@" >/dev/null 2>&1 &
+}
+
 # shape DEVICE MBPS MS [NAMESPACE] limits and delays what a device sends.
 shape() {
 	[ "$2$3" != 00 ] || return 0
@@ -63,7 +81,6 @@ shape() {
 fetch_image() {
 	cached=$state/images/$2.img
 	[ ! -e "$cached" ] || return 0
-	need sha256sum
 	own_dir "$state/images"
 	part=$cached.$id
 	if [ -n "$3" ]; then
@@ -74,8 +91,8 @@ fetch_image() {
 		curl --fail --silent --show-error --location --connect-timeout 20 --speed-time 60 --speed-limit 1 --output "$part" --url "$4" ||
 			{ rm -f "$part"; fail "cannot fetch the image $1"; }
 	fi
-	sum=$(sha256sum <"$part")
-	[ "${sum%% *}" = "$2" ] || { rm -f "$part"; refuse "the image $1 has the SHA-256 ${sum%% *}, not $2"; }
+	sha256_of "$part"
+	[ "$sum" = "$2" ] || { rm -f "$part"; refuse "the image $1 has the SHA-256 $sum, not $2"; }
 	chmod 444 "$part"
 	mv "$part" "$cached"
 }

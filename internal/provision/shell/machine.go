@@ -45,6 +45,11 @@ func (e *RefusedError) Error() string { return e.Message }
 // Refuse makes a *RefusedError.
 func Refuse(format string, args ...any) error { return &RefusedError{fmt.Sprintf(format, args...)} }
 
+// PendingError is for something on a machine that should soon be ready by itself.
+type PendingError struct{ Message string }
+
+func (e *PendingError) Error() string { return e.Message }
+
 // Local is the machine that runs this process.
 type Local struct{ net.Dialer }
 

@@ -18,8 +18,11 @@ import (
 //go:embed lib.sh
 var library string
 
-// refusedStatus is what the library's refuse exits with.
-const refusedStatus = 78
+// What the library's postpone and refuse exit with.
+const (
+	pendingStatus = 75
+	refusedStatus = 78
+)
 
 // Vars are a script's variables. A true bool is "1", a false one empty, and a list has one item a line.
 type Vars map[string]any
@@ -34,9 +37,13 @@ type Script struct {
 
 // For starts a script about a child. Scripts with the same id run one at a time on a machine.
 func For(child *provision.Child, body string, vars Vars) Script {
-	all := Vars{"owner": child.Owner, "id": child.ID, "name": child.Name, "machine": child.Parent.Machine(), "in_vm": len(child.Parent.VMs) > 0}
-	maps.Copy(all, vars)
-	return Script{Body: body, Vars: all}
+	return Script{Body: body, Vars: Vars{
+		"owner":   child.Owner,
+		"id":      child.ID,
+		"name":    child.Name,
+		"machine": child.Parent.Machine(),
+		"in_vm":   len(child.Parent.VMs) > 0,
+	}}.With(vars)
 }
 
 // With returns a copy of the script that has more variables.
@@ -51,14 +58,7 @@ func (s Script) Text(function string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "set -eu\nstate=%s\n", topology.StateDir)
 	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
-		value := fmt.Sprint(s.Vars[name])
-		switch typed := s.Vars[name].(type) {
-		case bool:
-			value = map[bool]string{true: "1"}[typed]
-		case []string:
-			value = strings.Join(typed, "\n")
-		}
-		fmt.Fprintf(&text, "%s=%s\n", name, diag.ShellQuote(value))
+		fmt.Fprintf(&text, "%s=%s\n", name, diag.ShellQuote(spell(s.Vars[name])))
 	}
 	// The braces keep a script that was cut off on its way from running at all.
 	fmt.Fprintf(&text, "%s\n%s\n{ locked %s", library, s.Body, function)
@@ -67,6 +67,28 @@ func (s Script) Text(function string) string {
 	}
 	text.WriteString("; } </dev/null\n")
 	return text.String()
+}
+
+func spell(value any) string {
+	switch value := value.(type) {
+	case bool:
+		if value {
+			return "1"
+		}
+		return ""
+	case []string:
+		return strings.Join(value, "\n")
+	}
+	return fmt.Sprint(value)
+}
+
+// Lines spells each item of a list for Vars.
+func Lines[T fmt.Stringer](items []T) []string {
+	lines := make([]string, len(items))
+	for i, item := range items {
+		lines[i] = item.String()
+	}
+	return lines
 }
 
 // Facts are the lines NAME=VALUE that a script printed. A repeated name gathers lines.
@@ -102,7 +124,10 @@ func Feed(ctx context.Context, machine Machine, command string, stdin io.Reader,
 	}
 	lines := strings.Split(strings.TrimSpace(string(stderr)), "\n")
 	message := strings.Join(lines[max(0, len(lines)-6):], "\n")
-	if exit.Status == refusedStatus {
+	switch exit.Status {
+	case pendingStatus:
+		return &PendingError{message}
+	case refusedStatus:
 		return &RefusedError{message}
 	}
 	return errors.New(message)

@@ -1,6 +1,7 @@
 package vms
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path"
@@ -18,27 +19,22 @@ func mark(owner string) string { return "davit " + owner + " " }
 // newDomain describes a VM. Its description changes with anything that takes a restart.
 func newDomain(child *provision.Child, bridges []string, kvm bool, instanceID string) (*libvirtxml.Domain, error) {
 	guest, config := child.VM, child.VM.Config
-	files := path.Join(topology.StateDir, child.Owner)
-	home := path.Join(files, "vms", child.Name)
 	id := sha256.Sum256([]byte(child.ID))
-	devices := &libvirtxml.DomainDeviceList{
-		Serials:     []libvirtxml.DomainSerial{{Source: &libvirtxml.DomainChardevSource{File: &libvirtxml.DomainChardevSourceFile{Path: path.Join(home, "console.log")}}}},
-		RNGs:        []libvirtxml.DomainRNG{{Model: "virtio", Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}}}},
-		Controllers: []libvirtxml.DomainController{{Type: "usb", Model: "none"}},
-		MemBalloon:  &libvirtxml.DomainMemBalloon{Model: "none"},
-		Panics:      []libvirtxml.DomainPanic{{Model: "isa"}},
-	}
 	domain := &libvirtxml.Domain{
-		Type: "qemu", Name: child.ID, UUID: fmt.Sprintf("%x", id[:16]),
+		Type:   "qemu",
+		Name:   child.ID,
+		UUID:   fmt.Sprintf("%x", id[:16]),
 		VCPU:   &libvirtxml.DomainVCPU{Value: uint(config.CPU)},
 		Memory: &libvirtxml.DomainMemory{Value: uint(config.MemoryMB) << 10, Unit: "KiB"},
 		OS: &libvirtxml.DomainOS{
-			Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: "x86_64"}, BIOS: &libvirtxml.DomainBIOS{UseSerial: "yes"},
+			Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: "x86_64"},
+			BIOS: &libvirtxml.DomainBIOS{UseSerial: "yes"},
 		},
 		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{}},
 		// The oldest model that today's distributions run on is the quickest to emulate.
 		CPU:     &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: "Nehalem"}},
-		OnCrash: "destroy", Devices: devices,
+		OnCrash: "destroy",
+		Devices: basicDevices(child),
 	}
 	if kvm {
 		domain.Type, domain.CPU = "kvm", &libvirtxml.DomainCPU{Mode: "host-passthrough"}
@@ -46,19 +42,50 @@ func newDomain(child *provision.Child, bridges []string, kvm bool, instanceID st
 			domain.CPU.Features = []libvirtxml.DomainCPUFeature{{Policy: "disable", Name: "vmx"}, {Policy: "disable", Name: "svm"}}
 		}
 	}
-
-	addDisk(devices, path.Join(home, "root.qcow2"), "qcow2", "root").Boot = &libvirtxml.DomainDeviceBoot{Order: 1}
-	for i := range config.ExtraDisks {
-		number := topology.DiskID(&config, i)
-		addDisk(devices, path.Join(files, "disks", fmt.Sprintf("%s.%d.qcow2", child.Name, number)), "qcow2", fmt.Sprintf("extra-%d", number))
+	addStorage(domain.Devices, child)
+	for i, link := range guest.Links {
+		domain.Devices.Interfaces = append(domain.Devices.Interfaces, newInterface(link, bridges[i]))
 	}
-	for _, volume := range guest.Attachments {
+
+	xml, err := domain.Marshal()
+	unseen := fmt.Sprint(instanceID, config.Image(), config.DiskGB, config.ExtraDisks, guest.Attachments, guest.Links, guest.DNS)
+	domain.Description = fmt.Sprintf("%s%.8x", mark(child.Owner), sha256.Sum256([]byte(xml+unseen)))
+	return domain, err
+}
+
+// ownFile is a path in the directory of a child's deployment.
+func ownFile(child *provision.Child, elements ...string) string {
+	return path.Join(topology.StateDir, child.Owner, path.Join(elements...))
+}
+
+func basicDevices(child *provision.Child) *libvirtxml.DomainDeviceList {
+	console := &libvirtxml.DomainChardevSourceFile{Path: ownFile(child, "vms", child.Name, "console.log")}
+	random := &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}
+	return &libvirtxml.DomainDeviceList{
+		Serials:     []libvirtxml.DomainSerial{{Source: &libvirtxml.DomainChardevSource{File: console}}},
+		RNGs:        []libvirtxml.DomainRNG{{Model: "virtio", Backend: &libvirtxml.DomainRNGBackend{Random: random}}},
+		Controllers: []libvirtxml.DomainController{{Type: "usb", Model: "none"}},
+		MemBalloon:  &libvirtxml.DomainMemBalloon{Model: "none"},
+		Panics:      []libvirtxml.DomainPanic{{Model: "isa"}},
+		// Nobody sees it, but a boot loader that is set to draw its menu may not get past it without one.
+		Videos: []libvirtxml.DomainVideo{{Model: libvirtxml.DomainVideoModel{Type: "vga"}}},
+	}
+}
+
+func addStorage(devices *libvirtxml.DomainDeviceList, child *provision.Child) {
+	config := &child.VM.Config
+	addDisk(devices, ownFile(child, "vms", child.Name, "root.qcow2"), "qcow2", "root").Boot = &libvirtxml.DomainDeviceBoot{Order: 1}
+	for i := range config.ExtraDisks {
+		file := fmt.Sprintf("%s.%d.qcow2", child.Name, topology.DiskID(config, i))
+		addDisk(devices, ownFile(child, "disks", file), "qcow2", topology.DiskSerial(config, i))
+	}
+	for _, volume := range child.VM.Attachments {
 		if volume.Directory != "" {
 			addShare(devices, volume.Directory, volume.ID, volume.Readonly)
 			continue
 		}
-		image := path.Join(files, "volumes", volume.ID+".img")
-		disk := addDisk(devices, image, "raw", volume.ID)
+		image := ownFile(child, "volumes", volume.ID+".img")
+		disk := addDisk(devices, image, "raw", cmp.Or(volume.Serial, volume.ID))
 		if len(child.Parent.VMs) > 0 {
 			disk.Source = &libvirtxml.DomainDiskSource{Block: &libvirtxml.DomainDiskSourceBlock{Dev: image}}
 		}
@@ -69,18 +96,10 @@ func newDomain(child *provision.Child, bridges []string, kvm bool, instanceID st
 			disk.IOTune = &libvirtxml.DomainDiskIOTune{TotalIopsSec: uint64(volume.IOPS), TotalBytesSec: uint64(volume.ThroughputMbps) * 125_000}
 		}
 	}
-	addDisk(devices, path.Join(home, "seed.iso"), "raw", "cidata").ReadOnly = &libvirtxml.DomainDiskReadOnly{}
-	if len(guest.NestedImages) > 0 {
+	addDisk(devices, ownFile(child, "vms", child.Name, "seed.iso"), "raw", "cidata").ReadOnly = &libvirtxml.DomainDiskReadOnly{}
+	if len(child.VM.NestedImages) > 0 {
 		addShare(devices, path.Join(topology.StateDir, "images"), "davit-images", true)
 	}
-	for i, link := range guest.Links {
-		devices.Interfaces = append(devices.Interfaces, newInterface(link, bridges[i]))
-	}
-
-	xml, err := domain.Marshal()
-	unseen := fmt.Sprint(instanceID, config.Image(), config.DiskGB, config.ExtraDisks, guest.Attachments, guest.Links, guest.DNS)
-	domain.Description = fmt.Sprintf("%s%.8x", mark(child.Owner), sha256.Sum256([]byte(xml+unseen)))
-	return domain, err
 }
 
 func addDisk(devices *libvirtxml.DomainDeviceList, file, format, serial string) *libvirtxml.DomainDisk {
@@ -117,7 +136,8 @@ func newInterface(link provision.Link, bridge string) libvirtxml.DomainInterface
 	}
 	if link.BandwidthMbps > 0 {
 		// What the guest receives is shaped on its tap, as for a container. libvirt counts in kilobytes.
-		device.Bandwidth = &libvirtxml.DomainInterfaceBandwidth{Outbound: &libvirtxml.DomainInterfaceBandwidthParams{Average: new(link.BandwidthMbps * 125)}}
+		limit := &libvirtxml.DomainInterfaceBandwidthParams{Average: new(link.BandwidthMbps * 125)}
+		device.Bandwidth = &libvirtxml.DomainInterfaceBandwidth{Outbound: limit}
 	}
 	return device
 }

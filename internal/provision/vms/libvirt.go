@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
@@ -72,31 +74,53 @@ func (h *hypervisor) lookUp(job *driver.Job) (err error) {
 	return h.defined.Unmarshal(xml)
 }
 
+func (h *hypervisor) capabilities() (*libvirtxml.Caps, error) {
+	xml, err := h.ConnectGetCapabilities()
+	if err != nil {
+		return nil, err
+	}
+	capabilities := &libvirtxml.Caps{}
+	return capabilities, capabilities.Unmarshal(xml)
+}
+
 // hasKVM fails where the parent cannot run a guest at all. A domain keeps the type that it has.
 func (h *hypervisor) hasKVM(machine string) (bool, error) {
 	if h.defined != nil {
 		return h.defined.Type == "kvm", nil
 	}
-	xml, err := h.ConnectGetCapabilities()
+	capabilities, err := h.capabilities()
 	if err != nil {
 		return false, err
 	}
-	var capabilities libvirtxml.Caps
-	if err := capabilities.Unmarshal(xml); err != nil {
-		return false, err
-	}
 	for _, guest := range capabilities.Guests {
-		if guest.Arch.Name != "x86_64" {
-			continue
+		if guest.Arch.Name == "x86_64" {
+			return slices.ContainsFunc(guest.Arch.Domains, func(domain libvirtxml.CapsGuestDomain) bool { return domain.Type == "kvm" }), nil
 		}
-		for _, domain := range guest.Arch.Domains {
-			if domain.Type == "kvm" {
-				return true, nil
-			}
-		}
-		return false, nil
 	}
 	return false, shell.Refuse("%s lacks the program qemu-system-x86_64", machine)
+}
+
+// qemuUser is the UID:GID that guests run as. On a stock host it is not root.
+func (h *hypervisor) qemuUser() (string, error) {
+	capabilities, err := h.capabilities()
+	if err != nil {
+		return "", err
+	}
+	for _, model := range capabilities.Host.SecModel {
+		if model.Name == "dac" && len(model.Labels) > 0 {
+			return strings.ReplaceAll(model.Labels[0].Value, "+", ""), nil
+		}
+	}
+	return "0:0", nil
+}
+
+// dropSavedState keeps libvirt from resuming a guest's memory over disks that have changed
+// since. A parent may have saved it as it shut down.
+func (h *hypervisor) dropSavedState() error {
+	if h.defined == nil {
+		return nil
+	}
+	return h.DomainManagedSaveRemove(h.domain, 0)
 }
 
 // state is shut off for a domain that is not defined.
@@ -142,7 +166,10 @@ func (h *hypervisor) define(domain *libvirtxml.Domain) error {
 }
 
 func (h *hypervisor) setAutostart(on bool) error {
-	wanted := map[bool]int32{true: 1}[on]
+	var wanted int32
+	if on {
+		wanted = 1
+	}
 	if present, err := h.DomainGetAutostart(h.domain); err != nil || present == wanted {
 		return err
 	}

@@ -35,28 +35,46 @@ func newSeed(child *provision.Child, keys hosts.Keys) seed {
 		"users": []any{}, "disable_root": false, "ssh_authorized_keys": []string{authorized(keys.Login())},
 		"ssh_keys": object{"ed25519_public": authorized(s.hostKey)},
 	}
+	loginCommand := []string{"rm", "-f", noPasswordsFile}
 	if child.VM.Hardened {
 		s.user["ssh_pwauth"] = false
+		loginCommand = []string{"sh", "-c", noPasswordsScript}
 	}
-	if commands := mountCommands(child.VM.Attachments); len(commands) > 0 {
-		s.user["bootcmd"] = commands
-	}
+	s.user["bootcmd"] = append([][]string{loginCommand}, mountCommands(child.VM.Attachments)...)
 	var devices []object
 	for i, link := range child.VM.Links {
-		subnet := object{"type": "dhcp"}
-		if !link.DHCP {
-			subnet = object{"type": map[bool]string{false: "static", true: "static6"}[link.Address.Addr().Is6()], "address": link.Address}
-			if link.Gateway.IsValid() {
-				subnet["gateway"] = link.Gateway
-			}
-			if len(child.VM.DNS) > 0 {
-				subnet["dns_nameservers"] = child.VM.DNS
-			}
-		}
-		devices = append(devices, object{"type": "physical", "name": fmt.Sprintf("eth%d", i), "mac_address": link.MAC, "mtu": link.MTU, "subnets": []object{subnet}})
+		devices = append(devices, object{
+			"type": "physical", "name": fmt.Sprintf("eth%d", i), "mac_address": link.MAC, "mtu": link.MTU,
+			"subnets": []object{subnet(link, child.VM.DNS)},
+		})
 	}
 	s.network = object{"version": 1, "config": devices}
 	return s
+}
+
+// cloud-init's ssh_pwauth takes effect only after sshd has started, and leaves PAM's password prompt on.
+// sshd takes the first value that it reads, so this file's name sorts before the image's own.
+const (
+	noPasswordsFile   = "/etc/ssh/sshd_config.d/00-davit.conf"
+	noPasswordsScript = `mkdir -p /etc/ssh/sshd_config.d && printf '%s no\n' PasswordAuthentication ChallengeResponseAuthentication >` +
+		noPasswordsFile
+)
+
+func subnet(link provision.Link, nameServers []string) object {
+	if link.DHCP {
+		return object{"type": "dhcp"}
+	}
+	static := object{"type": "static", "address": link.Address}
+	if link.Address.Addr().Is6() {
+		static["type"] = "static6"
+	}
+	if link.Gateway.IsValid() {
+		static["gateway"] = link.Gateway
+	}
+	if len(nameServers) > 0 {
+		static["dns_nameservers"] = nameServers
+	}
+	return static
 }
 
 // mountCommands run at every boot. cloud-init quotes each word of a list.
@@ -66,11 +84,16 @@ func mountCommands(attachments []provision.Attachment) [][]string {
 		if volume.MountPath == "" {
 			continue
 		}
-		kind, options, source := "ext4", map[bool]string{false: "rw", true: "ro,noload"}[volume.Readonly], "LABEL="+volume.ID
+		mount := []string{"mount", "-t", "ext4", "LABEL=" + volume.ID, volume.MountPath}
+		readonly := "ro,noload"
 		if volume.Directory != "" {
-			kind, options, source = "9p", "trans=virtio,version=9p2000.L,"+options[:2], volume.ID
+			mount = []string{"mount", "-t", "9p", "-o", "trans=virtio,version=9p2000.L", volume.ID, volume.MountPath}
+			readonly = "ro"
 		}
-		commands = append(commands, []string{"mkdir", "-p", volume.MountPath}, []string{"mount", "-t", kind, "-o", options, source, volume.MountPath})
+		if volume.Readonly {
+			mount = append(mount, "-o", readonly)
+		}
+		commands = append(commands, []string{"mkdir", "-p", volume.MountPath}, mount)
 	}
 	return commands
 }
@@ -96,7 +119,12 @@ func (s seed) image() ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = writer.Cleanup() }()
-	for name, value := range map[string]object{"meta-data": {"instance-id": id, "local-hostname": s.hostname}, "user-data": s.user, "network-config": s.network} {
+	files := map[string]object{
+		"meta-data":      {"instance-id": id, "local-hostname": s.hostname},
+		"user-data":      s.user,
+		"network-config": s.network,
+	}
+	for name, value := range files {
 		data, err := json.Marshal(value)
 		if err != nil {
 			return nil, err

@@ -2,6 +2,7 @@
 package vms
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/base64"
@@ -12,6 +13,7 @@ import (
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
 
+	"davit.dev/davit/api/provision"
 	"davit.dev/davit/internal/provision/driver"
 	"davit.dev/davit/internal/provision/hosts"
 	"davit.dev/davit/internal/provision/shell"
@@ -27,6 +29,10 @@ type Driver struct{}
 // Ensure implements driver.Driver.
 func (Driver) Ensure(ctx context.Context, job *driver.Job) (driver.Report, error) {
 	h, err := connect(ctx, job)
+	if errors.Is(err, errNoLibvirt) {
+		_, cause := shell.For(job.Child, vmScript, nil).Run(ctx, job.Machine, "explain_silence")
+		err = cmp.Or(cause, err)
+	}
 	if err != nil {
 		return driver.Report{}, err
 	}
@@ -53,7 +59,7 @@ func (Driver) Ensure(ctx context.Context, job *driver.Job) (driver.Report, error
 	}
 	redefine := h.defined == nil || !matches(h.defined, wanted)
 	if redefine || job.Changed {
-		if _, err := script.Run(ctx, job.Machine, "inspect"); err != nil {
+		if err := inspect(ctx, job, h, script); err != nil {
 			return driver.Report{}, err
 		}
 	}
@@ -99,9 +105,18 @@ func newScript(ctx context.Context, job *driver.Job) (shell.Script, []string, er
 		}
 	}
 	script := shell.For(job.Child, vmScript, shell.Vars{
-		"host": job.Host.Name, "image": config.Image(), "sha256": image.SHA256, "path": image.Path, "url": image.URL,
-		"bytes": int64(config.DiskGB) << 30, "extra_disks": disks, "writable": writable, "links": links,
-		"recreate": guest.Recreate, "auto_start": config.AutoStart, "boot_script": "libvirt starts it",
+		"host":        job.Host.Name,
+		"image":       config.Image(),
+		"sha256":      image.SHA256,
+		"path":        image.Path,
+		"url":         image.URL,
+		"bytes":       int64(config.DiskGB) << 30,
+		"extra_disks": disks,
+		"writable":    writable,
+		"links":       links,
+		"recreate":    guest.Recreate,
+		"auto_start":  config.AutoStart,
+		"boot_script": "libvirt starts it",
 	})
 	for _, name := range guest.NestedImages {
 		if nested, found := job.Host.Image(func(other string) bool { return other == name }); found {
@@ -111,6 +126,26 @@ func newScript(ctx context.Context, job *driver.Job) (shell.Script, []string, er
 	return script, bridges, nil
 }
 
+// inspect does all that can fail before a running VM is stopped.
+func inspect(ctx context.Context, job *driver.Job, h *hypervisor, script shell.Script) error {
+	user, err := h.qemuUser()
+	if err != nil {
+		return err
+	}
+	var shares []string
+	for _, volume := range job.VM.Attachments {
+		switch {
+		case volume.Directory == "":
+		case volume.Readonly:
+			shares = append(shares, volume.ID+" read "+volume.Directory)
+		default:
+			shares = append(shares, volume.ID+" write "+volume.Directory)
+		}
+	}
+	_, err = script.With(shell.Vars{"qemu_user": user, "shares": shares}).Run(ctx, job.Machine, "inspect")
+	return err
+}
+
 // replace stops the VM, and gives it its new disks and definition.
 func replace(ctx context.Context, job *driver.Job, h *hypervisor, script shell.Script, seed seed, wanted *libvirtxml.Domain) error {
 	image, err := seed.image()
@@ -118,6 +153,9 @@ func replace(ctx context.Context, job *driver.Job, h *hypervisor, script shell.S
 		return err
 	}
 	if err := stop(ctx, job, h); err != nil {
+		return err
+	}
+	if err := h.dropSavedState(); err != nil {
 		return err
 	}
 	if _, err := script.With(shell.Vars{"seed": base64.StdEncoding.EncodeToString(image)}).Run(ctx, job.Machine, "prepare"); err != nil {
@@ -147,14 +185,12 @@ func run(ctx context.Context, job *driver.Job, h *hypervisor, script shell.Scrip
 	case state != libvirt.DomainShutoff:
 		return driver.Report{}, nil
 	}
-	config := job.VM.Config
-	// libvirt knows no reason for a domain that has not run since its parent booted.
-	rebooted := reason == libvirt.DomainShutoffUnknown
-	failed := !rebooted && reason != libvirt.DomainShutoffShutdown
-	if restart := config.RestartPolicy == "always" || config.RestartPolicy == "on_failure" && failed || config.AutoStart && rebooted; !restart && !redefined && !job.Changed {
-		return driver.Report{Reason: driver.Stalled, Message: fmt.Sprintf("it has stopped, and its restart_policy is %s; apply another version to start it", config.RestartPolicy)}, nil
+	if config := job.VM.Config; !redefined && !job.Changed && !restarts(config, reason, job.Working) {
+		message := fmt.Sprintf("it has stopped, and its restart_policy is %s; apply another version to start it", config.RestartPolicy)
+		return driver.Report{Reason: driver.Stalled, Message: message}, nil
 	}
-	if job.Memory.Crashes++; job.Working || job.Changed {
+	job.Memory.Crashes++
+	if job.Working || job.Changed {
 		job.Memory.Crashes = 0
 	}
 	job.Memory.Cause = console(ctx, job, script)
@@ -164,6 +200,19 @@ func run(ctx context.Context, job *driver.Job, h *hypervisor, script shell.Scrip
 	}
 	job.Working, job.Memory.Started = false, time.Now()
 	return driver.Report{}, h.DomainCreate(h.domain)
+}
+
+// restarts applies the restart policy to a VM that is shut off.
+func restarts(config provision.VM, reason libvirt.DomainShutoffReason, wasWorking bool) bool {
+	switch reason {
+	case libvirt.DomainShutoffSaved: // its parent put it to sleep, so it never stopped
+		return true
+	case libvirt.DomainShutoffShutdown:
+		return config.RestartPolicy == "always"
+	case libvirt.DomainShutoffUnknown: // libvirt forgets the reason when its parent boots
+		return config.AutoStart || config.RestartPolicy == "always" || config.RestartPolicy == "on_failure" && wasWorking
+	}
+	return config.RestartPolicy != "no"
 }
 
 // Remove implements driver.Driver.

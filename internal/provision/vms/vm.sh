@@ -31,15 +31,41 @@ inspect() {
 		image_size "$state/images/$sha256.img"
 		[ "$size" -le "$bytes" ] || refuse "disk_gb: the image $image needs $(((size - 1 >> 30) + 1)) GiB"
 	fi
-	while [ $# -gt 0 ]; do
-		fetch_image "$1" "$2" "$3" "$4"
-		shift 4
-	done
+	[ $# = 0 ] || share_images "$@"
+	[ -z "$shares" ] || share_directories
 	for disk in $extra_disks; do
 		[ -e "$disks/$name.${disk%:*}.qcow2" ] || continue
 		image_size "$disks/$name.${disk%:*}.qcow2"
 		[ "$size" -le "${disk#*:}" ] || refuse "extra_disks: disk ${disk%:*} of $name has $((size >> 30)) GiB, and is never shrunk"
 	done
+}
+
+# libvirt hands QEMU's user its disks, but not the directories that it shares.
+share_images() {
+	while [ $# -gt 0 ]; do
+		fetch_image "$1" "$2" "$3" "$4"
+		shift 4
+	done
+	[ -n "$in_vm" ] || { chgrp "${qemu_user#*:}" "$state/images"; chmod 751 "$state/images"; }
+}
+
+share_directories() {
+	[ "${qemu_user%:*}" != 0 ] || return 0
+	need setpriv
+	while read -r volume access directory; do
+		! holds "$dir/volumes/$volume.made" "$directory" || chown "$qemu_user" "$directory"
+		setpriv --reuid "${qemu_user%:*}" --regid "${qemu_user#*:}" --init-groups \
+			sh -c '[ -r "$1" ] && [ -x "$1" ] && { [ "$2" = read ] || [ -w "$1" ]; }' - "$directory" "$access" ||
+			refuse "QEMU runs as the user ${qemu_user%:*} on $machine, who may not $access $directory for the VM $name"
+	done <<-END
+		$shares
+	END
+}
+
+# explain_silence says why libvirt's socket cannot be opened, unless it is there.
+explain_silence() {
+	have libvirtd || have virtqemud || refuse "$machine lacks the program libvirtd"
+	[ -S /run/libvirt/virtqemud-sock ] || [ -S /run/libvirt/libvirt-sock ] || postpone "libvirt does not answer on $machine yet"
 }
 
 # make_disk FILE BYTES OPTION...

@@ -19,6 +19,8 @@ import (
 //go:embed snapshot.sh
 var snapshotScript string
 
+const thawTimeout = time.Minute
+
 // Snapshot is a file on a host.
 type Snapshot struct {
 	File, Checksum string
@@ -39,38 +41,51 @@ func (s Shelf) script(vars shell.Vars) shell.Script {
 	}}.With(vars)
 }
 
-// Writer is the machine that has a volume mounted for writing.
+// Writer is something that may write to a volume, and a script whose freeze and thaw hold it still.
 type Writer struct {
 	Machine shell.Machine
-	Volume  *provision.Child
+	Freezer shell.Script
 }
 
-// Take copies a volume while its writer, if there is one, holds still. It takes one snapshot for each UID.
-func (s Shelf) Take(ctx context.Context, volume *provision.Child, writer *Writer) (Snapshot, error) {
-	script := s.script(shell.Vars{"owner": volume.Owner, "id": volume.ID})
+// Freezer is the script of a Writer that is a local volume's mounted file system.
+func Freezer(volume *provision.Child) shell.Script {
+	return shell.For(volume, snapshotScript, shell.Vars{"point": volume.Volume.MountPoint})
+}
+
+// Take copies a volume while its writers hold still. It takes one snapshot for each UID.
+func (s Shelf) Take(ctx context.Context, volume *provision.Child, writers []Writer) (Snapshot, error) {
+	script := s.script(shell.Vars{
+		"owner": volume.Owner, "id": volume.ID, "name": volume.Name,
+		"type": volume.Volume.Config.Type, "point": volume.Volume.MountPoint,
+	})
 	if facts, err := script.Run(ctx, s.Machine, "taken"); err != nil || facts["file"] != "" {
 		return readSnapshot(facts, err)
 	}
-	thaw := func() error { return nil }
-	if writer != nil {
-		freezer := shell.For(writer.Volume, snapshotScript, shell.Vars{"point": writer.Volume.Volume.MountPoint, "token": rand.Text()})
-		if _, err := freezer.Run(ctx, writer.Machine, "freeze"); err != nil {
-			return Snapshot{}, err
-		}
-		thaw = func() error {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
-			defer cancel()
-			if _, err := freezer.Run(ctx, writer.Machine, "thaw"); err != nil {
-				return fmt.Errorf("the volume did not stay frozen while it was copied: %w", err)
-			}
-			return nil
-		}
-	}
-	_, err := script.Run(ctx, s.Machine, "copy")
-	if err := errors.Join(err, thaw()); err != nil {
+	err := whileFrozen(ctx, writers, func() error {
+		_, err := script.Run(ctx, s.Machine, "copy")
+		return err
+	})
+	if err != nil {
 		return Snapshot{}, err
 	}
 	return readSnapshot(script.Run(ctx, s.Machine, "seal"))
+}
+
+func whileFrozen(ctx context.Context, writers []Writer, work func() error) error {
+	if len(writers) == 0 {
+		return work()
+	}
+	machine, freezer := writers[0].Machine, writers[0].Freezer.With(shell.Vars{"token": rand.Text()})
+	if _, err := freezer.Run(ctx, machine, "freeze"); err != nil {
+		return err
+	}
+	err := whileFrozen(ctx, writers[1:], work)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), thawTimeout)
+	defer cancel()
+	if _, thawErr := freezer.Run(ctx, machine, "thaw"); thawErr != nil {
+		return errors.Join(err, fmt.Errorf("the volume did not stay frozen while it was copied: %w", thawErr))
+	}
+	return err
 }
 
 // Verify finds the snapshot with a checksum, and reads it through.
@@ -84,6 +99,8 @@ func (s Shelf) Discard(ctx context.Context, checksum string) error {
 	return err
 }
 
+func checksumOf(file string) string { return strings.TrimSuffix(path.Base(file), ".tar") }
+
 func bare(checksum string) string { return strings.ToLower(strings.TrimPrefix(checksum, "sha256:")) }
 
 func readSnapshot(facts shell.Facts, err error) (Snapshot, error) {
@@ -92,6 +109,6 @@ func readSnapshot(facts shell.Facts, err error) (Snapshot, error) {
 	}
 	size, sizeErr := strconv.ParseInt(facts["bytes"], 10, 64)
 	seconds, timeErr := strconv.ParseInt(facts["time"], 10, 64)
-	checksum := "sha256:" + strings.TrimSuffix(path.Base(facts["file"]), ".tar")
-	return Snapshot{facts["file"], checksum, size, time.Unix(seconds, 0).UTC()}, errors.Join(sizeErr, timeErr)
+	file := facts["file"]
+	return Snapshot{File: file, Checksum: "sha256:" + checksumOf(file), Bytes: size, Taken: time.Unix(seconds, 0).UTC()}, errors.Join(sizeErr, timeErr)
 }

@@ -1,13 +1,11 @@
-# A snapshot is a sparse tar of a volume's image, named after its SHA-256 and dated when it was taken.
+# A snapshot is a tar of a local volume's image, or of another volume's files.
+# It is named after its SHA-256, and dated when it was taken.
 
-# Should the server die while the volume is frozen, the parent thaws it itself after ten minutes.
 freeze() {
 	need fsfreeze
 	thaw 2>/dev/null || :
 	fsfreeze --freeze "$point"
-	echo "$token" >"$run/$id.frozen"
-	sh -c 'for _ in $(seq 600); do [ "$(cat "$1")" = "$2" ] || exit 0; sleep 1; done; fsfreeze --unfreeze "$3"' \
-		- "$run/$id.frozen" "$token" "$point" >/dev/null 2>&1 &
+	thaw_later fsfreeze --unfreeze "$point"
 }
 
 thaw() {
@@ -15,18 +13,31 @@ thaw() {
 	fsfreeze --unfreeze "$point"
 }
 
+# The comment gives two snapshots of the same contents a file each, and so a date each.
+pack() { (umask 077 && tar --sparse --format=posix --pax-option="comment=$uid" -cf "$shelf/$uid.part" "$@"); }
+
+inventory() { find "$point/" -xdev ! -type d -printf '%p %s %T@\n' | sort | sha256sum; }
+
 copy() {
 	need tar sha256sum
 	own_dir "$shelf"
-	(umask 077 && tar --sparse -cf "$shelf/$uid.part" -C "$dir/volumes" "$id.img")
+	if [ "$type" = local ]; then
+		pack -C "$dir/volumes" "$id.img"
+		return
+	fi
+	[ "$type" = host ] || mounted "$point" || fail "$name is not mounted on $machine"
+	# A directory may have writers that davit cannot hold still.
+	before=$(inventory)
+	pack --one-file-system --numeric-owner -C "$point" . || { rm -f "$shelf/$uid.part"; exit 1; }
+	[ "$before" = "$(inventory)" ] || { rm -f "$shelf/$uid.part"; fail "something wrote to $name while it was copied"; }
 }
 
 # The link lets a restarted server find the snapshot that it took.
 seal() {
-	sum=$(sha256sum <"$shelf/$uid.part")
-	mv "$shelf/$uid.part" "$shelf/${sum%% *}.tar"
-	sync "$shelf/${sum%% *}.tar"
-	ln -sfn "${sum%% *}.tar" "$shelf/$uid"
+	sha256_of "$shelf/$uid.part"
+	mv "$shelf/$uid.part" "$shelf/$sum.tar"
+	sync "$shelf/$sum.tar"
+	ln -sfn "$sum.tar" "$shelf/$uid"
 	taken
 }
 
@@ -39,8 +50,8 @@ describe() {
 
 verify() {
 	[ -f "$shelf/$checksum.tar" ] || refuse "$machine has no snapshot with the checksum $checksum"
-	sum=$(sha256sum <"$shelf/$checksum.tar")
-	[ "${sum%% *}" = "$checksum" ] || refuse "the snapshot is damaged: its SHA-256 is ${sum%% *}"
+	sha256_of "$shelf/$checksum.tar"
+	[ "$sum" = "$checksum" ] || refuse "the snapshot is damaged: its SHA-256 is $sum"
 	describe "$shelf/$checksum.tar"
 }
 

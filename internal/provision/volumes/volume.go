@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -16,8 +17,12 @@ import (
 	"davit.dev/davit/internal/provision/shell"
 )
 
-//go:embed volume.sh
-var volumeScript string
+var (
+	//go:embed volume.sh
+	volumeScript string
+	//go:embed restore.sh
+	restoreScript string
+)
 
 // Driver is the driver of Volume objects.
 type Driver struct{}
@@ -25,6 +30,9 @@ type Driver struct{}
 // Ensure implements driver.Driver.
 func (Driver) Ensure(ctx context.Context, job *driver.Job) (driver.Report, error) {
 	v := job.Volume.Config
+	if job.Volume.AwaitsUsers {
+		return driver.Report{Reason: driver.Waiting, Message: "it is restored once its containers have stopped"}, nil
+	}
 	password := ""
 	if v.PasswordSecret != "" {
 		secret, err := job.Pool.Secret(ctx, job.Host.Namespace, v.PasswordSecret, "password")
@@ -33,26 +41,15 @@ func (Driver) Ensure(ctx context.Context, job *driver.Job) (driver.Report, error
 		}
 		password = strings.TrimRight(string(secret), "\r\n")
 	}
-	source, credentials, err := remote(v, password)
+	script, err := newScript(job.Child, password)
 	if err != nil {
 		return driver.Report{}, err
 	}
-	access := map[bool]string{false: "rw", true: "ro"}[v.Readonly]
-	mounted := []any{v.Type, access}
-	if source != "" {
-		mounted = append(mounted, source, credentials, v.MountMode, v.IOPS, v.ThroughputMbps)
-	}
-	script := shell.For(job.Child, volumeScript, shell.Vars{
-		"type": v.Type, "point": job.Volume.MountPoint, "access": access, "mode": v.MountMode, "bytes": int64(v.SizeGB) << 30,
-		"source": source, "credentials": credentials, "iops": v.IOPS, "mbps": v.ThroughputMbps,
-		"config":   fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, mounted...))),
-		"snapshot": v.FromSnapshot, "archive": "", "changed": false,
-	}).AtBoot("ensure").With(shell.Vars{"changed": job.Changed})
+	script = script.AtBoot("ensure").With(shell.Vars{"changed": job.Changed})
 	if v.FromSnapshot != "" {
 		// A volume that has been restored no longer needs the snapshot.
-		if facts, _ := job.Cluster.Facts(ctx, provision.Ref{Kind: provision.KindSnapshot, Name: v.FromSnapshot}); facts["file"] != "" {
-			script = script.With(shell.Vars{"archive": facts["file"], "checksum": strings.TrimSuffix(path.Base(facts["file"]), ".tar")})
-		}
+		facts, _ := job.Cluster.Facts(ctx, provision.Ref{Kind: provision.KindSnapshot, Name: v.FromSnapshot})
+		script = script.With(shell.Vars{"archive": facts["file"], "checksum": checksumOf(facts["file"])})
 	}
 	if _, err := script.Run(ctx, job.Machine, "ensure"); err != nil {
 		return driver.Report{}, without(password, err)
@@ -64,12 +61,41 @@ func (Driver) Ensure(ctx context.Context, job *driver.Job) (driver.Report, error
 	return driver.Report{Reason: driver.Ready, Message: message}, nil
 }
 
+func newScript(child *provision.Child, password string) (shell.Script, error) {
+	v := child.Volume.Config
+	source, credentials, err := remote(v, password)
+	access := "rw"
+	if v.Readonly {
+		access = "ro"
+	}
+	// A change in any of these takes a new mount.
+	mounted := []any{v.Type, access}
+	if source != "" {
+		mounted = append(mounted, source, credentials, v.MountMode, v.IOPS, v.ThroughputMbps)
+	}
+	return shell.For(child, volumeScript+restoreScript, shell.Vars{
+		"type":        v.Type,
+		"point":       child.Volume.MountPoint,
+		"access":      access,
+		"mode":        v.MountMode,
+		"bytes":       int64(v.SizeGB) << 30,
+		"source":      source,
+		"credentials": credentials,
+		"iops":        v.IOPS,
+		"mbps":        v.ThroughputMbps,
+		"config":      fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, mounted...))),
+		"snapshot":    v.FromSnapshot,
+		"archive":     "",
+		"changed":     false,
+	}), err
+}
+
 // without hides a password that a mount helper has repeated.
 func without(password string, err error) error {
 	if password == "" || !strings.Contains(err.Error(), password) {
 		return err
 	}
-	return fmt.Errorf("%s", strings.ReplaceAll(err.Error(), password, "***"))
+	return errors.New(strings.ReplaceAll(err.Error(), password, "***"))
 }
 
 // remote returns what to mount from a server, and the lines of the file that its mounter logs in with.

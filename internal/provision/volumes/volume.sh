@@ -1,17 +1,22 @@
 # A local volume is an ext4 image labelled $id on the host, and a link to its device in a VM.
+# A disk is the same, but blank.
 files=$dir/volumes
 image=$files/$id.img
 
 ensure() {
 	own_dir "$files"
 	case $type$in_vm in
-	local) make_image ;;
-	local1) find_device ;;
-	host) make_directory; return ;;
+	local | disk) restore restore_image; make_image ;;
+	local1 | disk1) find_device ;;
+	host) make_directory; restore restore_files; return ;;
 	esac
 	# The record is the mount point, and then what was mounted there.
 	first_line "$files/$id.mount"
-	[ -z "$line" ] || holds "$files/$id.mount" "$point$newline$config" || unmount
+	old=$line
+	if [ -n "$old" ] && ! holds "$files/$id.mount" "$point$newline$config"; then
+		! mounted "$old" || await_uploads
+		unmount
+	fi
 	[ -n "$point" ] || return 0
 	if ! mounted "$point"; then
 		# A FUSE mount whose program has died is neither mounted nor free.
@@ -20,6 +25,7 @@ ensure() {
 		"mount_$type"
 	fi
 	store "$files/$id.mount" "$point$newline$config"
+	[ "$type" = local ] || restore restore_files
 	[ -z "$changed" ] || [ "$access" = ro ] || adjust
 	keep_for_boot 2
 }
@@ -38,46 +44,17 @@ adjust() {
 }
 
 make_image() {
-	if [ -z "$snapshot" ]; then
-		[ ! -e "$files/$id.restored" ] || rm "$files/$id.restored"
-	elif ! holds "$files/$id.restored" "$snapshot"; then
-		restore
-	fi
 	if [ ! -e "$image" ]; then
-		need mkfs.ext4
+		[ "$type" = disk ] || need mkfs.ext4
 		rm -f "$image.new"
 		(umask 077 && truncate -s "$bytes" "$image.new")
-		mkfs.ext4 -q -L "$id" -m 0 -E lazy_journal_init=1 "$image.new"
+		[ "$type" = disk ] || mkfs.ext4 -q -L "$id" -m 0 -E lazy_journal_init=1 "$image.new"
 		mv "$image.new" "$image"
 	elif [ -n "$changed" ]; then
 		size=$(stat -c %s "$image")
 		[ "$size" -le "$bytes" ] || refuse "size_gb: the volume $name has $((size >> 30)) GiB, and is never shrunk"
 		[ "$size" = "$bytes" ] || truncate -s "$bytes" "$image"
 	fi
-}
-
-# Whoever still has the old image open keeps it, under another name, until they restart.
-restore() {
-	[ -n "$archive" ] || fail "the VolumeSnapshot $snapshot is not ready"
-	[ -f "$archive" ] || refuse "the snapshot $snapshot is not on $machine"
-	sum=$(sha256sum <"$archive")
-	[ "${sum%% *}" = "$checksum" ] || refuse "the snapshot $snapshot is damaged: its SHA-256 is ${sum%% *}, not $checksum"
-	rm -rf "$files/$id.restoring"
-	mkdir -m 700 "$files/$id.restoring"
-	tar -xf "$archive" -C "$files/$id.restoring"
-	mv "$files/$id.restoring"/* "$image.new"
-	rmdir "$files/$id.restoring"
-	[ "$(stat -c %s "$image.new")" -le "$bytes" ] || refuse "size_gb: the snapshot $snapshot is of a larger volume"
-	# Replaying a journal later would bring the old label back.
-	e2fsck -f -p "$image.new" >/dev/null || [ $? = 1 ]
-	e2label "$image.new" "$id"
-	truncate -s "$bytes" "$image.new"
-	resize2fs "$image.new" >&2
-	unmount
-	[ ! -e "$image" ] || mv "$image" "$files/$id.before-restore-$(date -u +%Y%m%dT%H%M%SZ)"
-	mv "$image.new" "$image"
-	store "$files/$id.restored" "$snapshot"
-	changed=1
 }
 
 # Devices may have other names after each boot.
@@ -146,19 +123,25 @@ mount_cloud() {
 		fail "rclone cannot mount $name: $(tail -n 3 "$run/$id.log")"
 }
 
+await_uploads() {
+	first_line "$files/$id.mount"
+	[ -n "$line" ] && grep -rqs '"Dirty": true' "$files/$id.cache/vfsMeta" || return 0
+	# If rclone has died, the stored script mounts it as it was, once this one has let go of the lock.
+	mounted "$line" || [ ! -e "$dir/boot/2-$id.sh" ] || sh -c 'sh "$1" &' - "$dir/boot/2-$id.sh" >/dev/null 2>&1
+	postpone "rclone is still uploading what was written to $name"
+}
+
 unmount() {
 	first_line "$files/$id.mount"
 	[ -n "$line" ] || return 0
 	old=$line
-	if [ -d "$files/$id.cache" ] && mounted "$old" && grep -rqs '"Dirty": true' "$files/$id.cache/vfsMeta"; then
-		fail "rclone is still uploading what was written to $name"
-	fi
 	! mounted "$old" || umount "$old" 2>/dev/null || umount -l "$old"
 	case $old in "$dir"/*) rmdir "$old" 2>/dev/null || : ;; esac
 	rm -f "$files/$id.mount" "$files/$id.login"
 }
 
 remove() {
+	await_uploads
 	forget_for_boot
 	unmount
 	rm -f "$files/$id.login"

@@ -25,11 +25,11 @@ ip address add "$address/24" dev eth0
 ip link set eth0 up
 ip route add default via 10.200.0.1
 
+printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n' >/run/containerd.toml
 await() { until "$@" >/dev/null 2>&1; do sleep 0.1; done; }
 for service; do
 	case $service in
 	containerd)
-		printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n' >/run/containerd.toml
 		containerd --config /run/containerd.toml >/var/log/containerd.log 2>&1 &
 		await test -S /run/containerd/containerd.sock
 		;;
@@ -50,10 +50,14 @@ for service; do
 		END
 		mount --bind /run/etc-containers /etc/containers
 		;;
+	sudo)
+		{ cat /etc/passwd; echo 'deploy:*:1500:1500::/:/bin/sh'; } >/run/passwd
+		mount --bind /run/passwd /etc/passwd
+		mount -t tmpfs -o mode=750 tmpfs /etc/sudoers.d
+		echo 'deploy ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/deploy
+		;;
 	libvirt)
 		cat >/etc/libvirt/qemu.conf <<-END
-			user = "root"
-			group = "root"
 			security_driver = "none"
 			cgroup_controllers = []
 			namespaces = []

@@ -95,7 +95,12 @@ let DistinctBy = fun defaults =>
         | default = "1.0.0",
       volumes
         | Array VolumeConfig
-        | doc "The volumes.",
+        | doc m%"
+          The volumes.
+
+          Rule for each member, enforced by `davit check`: `!has(self.password)` (a password is never stored;
+          name a Secret in password_secret, or use davit apply, which makes one)
+        "%,
     },
 
   ContainerConfig
@@ -307,7 +312,7 @@ let DistinctBy = fun defaults =>
       start_order
         | Nullable (All [Int64, Minimum 0, Maximum 1000000])
         | optional
-        | doc "It starts once all VMs with a lower number are ready."
+        | doc "It first starts once the VMs of its parent with a lower number are ready."
         | default = 100,
       static_ip
         | String
@@ -464,7 +469,7 @@ let DistinctBy = fun defaults =>
       from_snapshot
         | String
         | optional
-        | doc "A VolumeSnapshot to restore a local volume from, once.",
+        | doc "A VolumeSnapshot to restore the volume from, once.",
       host
         | String
         | optional

@@ -31,7 +31,7 @@ let DistinctBy = fun defaults =>
 {
   VolumeSnapshot
     | doc m%"
-      A snapshot of a local volume.
+      A snapshot of a volume.
 
       The kind VolumeSnapshot of provision.davit.dev/v1 is namespaced.
     "%

@@ -1,0 +1,61 @@
+package topology
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"davit.dev/davit/api/provision"
+)
+
+// addPorts spreads each published port's new connections over the replicas that serve.
+func (r *ruleset) addPorts() {
+	backends := map[string][]netip.AddrPort{}
+	for _, child := range r.publishers {
+		c := child.Container
+		for _, port := range c.Config.ExposePorts {
+			match := portMatch(port)
+			if !c.HostNetwork {
+				backends[match] = append(backends[match], netip.AddrPortFrom(c.Links[0].Address.Addr(), uint16(port.Container)))
+			} else if !r.networks[r.joins(&c.Config)[0]].AllowInbound {
+				r.add("input", `iifname != "lo" %s ct direction original drop`, match)
+			}
+		}
+	}
+	for _, match := range slices.Sorted(maps.Keys(backends)) {
+		for i, backend := range backends[match] {
+			turn := ""
+			if left := len(backends[match]) - i; left > 1 {
+				turn = fmt.Sprintf("numgen inc mod %d == 0 ", left)
+			}
+			r.add("published", "%s %sdnat %s to %s", match, turn, family(backend.Addr()), backend)
+		}
+	}
+	if len(r.segments) > 0 {
+		r.holdUnserved(backends)
+		r.add("prerouting", "ip daddr 127.0.0.0/8 accept")
+		r.add("prerouting", "fib daddr type local jump published")
+		r.add("output", "fib daddr type local jump published")
+	}
+}
+
+// holdUnserved drops what comes for a port while no replica serves. A client then sends
+// its first packet again, and gets through to the next replica, where a refusal would fail it.
+func (r *ruleset) holdUnserved(backends map[string][]netip.AddrPort) {
+	for i := range r.Containers {
+		c := &r.Containers[i]
+		if c.ParentVM != r.machine || r.Replicas == 0 || r.onHostNetwork(c) {
+			continue
+		}
+		for _, port := range c.ExposePorts {
+			if match := portMatch(port); len(backends[match]) == 0 {
+				r.add("published", "%s drop", match)
+			}
+		}
+	}
+}
+
+func portMatch(port provision.Port) string {
+	return fmt.Sprintf("%s dport %d", port.Protocol(), port.Published())
+}
