@@ -2,13 +2,12 @@ package xos
 
 import (
 	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "sigs.k8s.io/json"
 
 	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/secret"
@@ -57,15 +56,17 @@ func (p *pass) secretData() (map[string]any, error) {
 
 // parseData says where a fault is without quoting it, since it may be in a secret.
 func parseData(text string) (map[string]any, error) {
-	if strings.TrimSpace(text) == "" {
+	if text = document.Text([]byte(text)); strings.TrimSpace(text) == "" {
 		return nil, nil
 	}
 	var data map[string]any
-	var syntax *json.SyntaxError
-	if err := json.Unmarshal([]byte(text), &data); errors.As(err, &syntax) {
-		return nil, failure(`data is not valid JSON at byte %d; write a dictionary such as {"key": "value"}`, syntax.Offset)
+	duplicates, err := kjson.UnmarshalStrict([]byte(text), &data, kjson.DisallowDuplicateFields)
+	if isSyntax, offset := kjson.SyntaxErrorOffset(err); isSyntax {
+		return nil, failure(`data is not valid JSON at byte %d; write a dictionary such as {"key": "value"}`, offset)
 	} else if err != nil {
 		return nil, failure(`data is not a JSON dictionary; write one such as {"key": "value"}`)
+	} else if len(duplicates) > 0 {
+		return nil, failure("data: %s", duplicates[0])
 	}
 	for _, name := range slices.Sorted(maps.Keys(data)) {
 		if _, ok := data[name].(string); !ok {

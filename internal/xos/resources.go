@@ -3,6 +3,7 @@ package xos
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
@@ -22,6 +23,9 @@ import (
 // the load on the API server, but writing can also wait, as for a hook.
 const applyLimit = 3 * time.Second
 
+// maxExpandedSize keeps one record's YAML aliases from taking the memory of a server that all records share.
+const maxExpandedSize = 8 << 20
+
 // deployment is one run of a resource instance's plan.
 type deployment struct {
 	*deploy.Plan
@@ -35,9 +39,9 @@ type deployment struct {
 }
 
 func syncResources(p *pass) error {
-	objects, findings := manifest.Parse("resource_definition", []byte(p.text("resource_definition")))
-	if diag.HasErrors(findings) {
-		return failure("%s", listErrors(findings))
+	objects, err := parseDefinition(p.text("resource_definition"))
+	if err != nil {
+		return err
 	}
 	if err := p.watchObjects(objects); err != nil {
 		return err
@@ -71,6 +75,22 @@ func syncResources(p *pass) error {
 		defer applied()
 		return d.run(p, applied)
 	})
+}
+
+func parseDefinition(text string) ([]*manifest.Object, error) {
+	objects, findings := manifest.Parse("resource_definition", []byte(text))
+	if diag.HasErrors(findings) {
+		return nil, failure("%s", listErrors(findings))
+	}
+	size := 0
+	for _, o := range objects {
+		encoded, _ := json.Marshal(o.Content) // the plan reports what does not encode
+		if size += len(encoded); size > maxExpandedSize {
+			return nil, failure("resource_definition:%d: with its aliases written out, it passes the limit of %d MiB; split it",
+				o.Position.Line, maxExpandedSize>>20)
+		}
+	}
+	return objects, nil
 }
 
 // start hands a deployment over to a job, and keeps the worker until the job frees it or ends.

@@ -122,7 +122,13 @@ func data(k kube) {
 	k.status(record, "1 OK")
 	k.expect("configmaps data/data", "", "absent")
 
-	for text, cause := range map[string]string{`{"a": 1}`: `"a" is not a string`, `a: b`: "not valid JSON", `[]`: "not a JSON dictionary", `{"a b": ""}`: "a valid config key"} {
+	for text, cause := range map[string]string{
+		`{"a": 1}`:             `"a" is not a string`,
+		`a: b`:                 "not valid JSON",
+		`[]`:                   "not a JSON dictionary",
+		`{"a b": ""}`:          "a valid config key",
+		`{"a": "1", "a": "2"}`: `duplicate field "a"`,
+	} {
 		k.record(record, "{name: renamed, trust_domain: data, data: '"+text+"'}")
 		k.status(record, "2 .*"+cause+".*")
 		k.expect("configmaps data/renamed", "{.data}", `{"a":"3"}`)

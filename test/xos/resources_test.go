@@ -98,6 +98,16 @@ func oversized(k kube) {
 	k.record(record, definition(documents...))
 	k.status(record, "2 with a list of its 7000 objects .*split it")
 	k.expect("configmaps oversized/one-of-far-too-many-objects-0", "", "absent")
+
+	aliases := "&a " + strings.Repeat("x", 100_000)
+	for i := range 9 {
+		aliases += fmt.Sprintf(", key%d: *a", i)
+	}
+	for i := range 9 {
+		documents[i] = configMap(fmt.Sprint("aliased-", i), aliases)
+	}
+	k.record(record, definition(documents[:9]...))
+	k.status(record, "2 resource_definition:18: with its aliases written out, .*")
 	k.delete(record)
 }
 

@@ -127,8 +127,9 @@ func (f *follower) watch(ctx context.Context) error {
 				return nil
 			}
 			err = f.take(event)
-			for ; err == nil && len(events) > 0 && len(f.pending) < batchSize; err = f.take(event) {
+			for err == nil && len(events) > 0 && len(f.pending) < batchSize && !f.backlogged() {
 				event = <-events
+				err = f.take(event)
 			}
 			mustStore = event.Type != watch.Bookmark && time.Since(f.storedAt) > idleStore
 		}

@@ -110,8 +110,9 @@ func (j *journal) append(ctx context.Context, t transaction, isSnapshot bool) er
 	}
 	parts := slices.Collect(slices.Chunk(packed.Bytes(), partSize))
 	for i, part := range parts {
+		name := fmt.Sprintf("davit-pods-%d-%d", j.next, i)
 		_, err := j.store.Create(ctx, &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("davit-pods-%d-%d", j.next, i), Labels: map[string]string{snapshotLabel: strconv.Itoa(j.snapshot)}},
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{snapshotLabel: strconv.Itoa(j.snapshot)}},
 			Data:       map[string]string{"format": journalFormat, "parts": strconv.Itoa(len(parts))},
 			BinaryData: map[string][]byte{"part": part},
 		}, metav1.CreateOptions{})

@@ -81,7 +81,8 @@ func after(version, other string) bool {
 }
 
 func (f *follower) reportGap(ctx context.Context, from, to string) {
-	const text = "the cluster no longer has the history of pods from the stored position, so they were listed again; pods that came and went in the gap are not reported"
+	const text = "the cluster no longer has the history of pods from the stored position, so they were listed again; " +
+		"pods that came and went in the gap are not reported"
 	f.gaps.Add(1)
 	f.Log.Warn(text, "from", from, "to", to)
 	_, err := f.Client.CoreV1().Events(f.Namespace).Create(ctx, &corev1.Event{
