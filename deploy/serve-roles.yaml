@@ -4,7 +4,10 @@ kind: ClusterRole
 metadata:
   name: davit-serve
 rules:
-  - apiGroups: [xos.davit.dev, provision.davit.dev]
+  - apiGroups: [xos.davit.dev]
+    resources: ["*"]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [provision.davit.dev]
     resources: ["*"]
     verbs: [get, list, watch, create, update, patch, delete]
   # What is done for a record is done as this account of the record's namespace.
