@@ -38,7 +38,8 @@ func (f *deployFlags) addOutput(cmd *cobra.Command, usage string) {
 }
 
 func (f *deployFlags) addDeleting(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.options.DeleteKept, "delete-kept", false, "also delete Namespaces, CRDs, claims, volumes, their owners, and objects marked to be kept")
+	cmd.Flags().BoolVar(&f.options.DeleteKept, "delete-kept", false,
+		"also delete Namespaces, CRDs, claims, volumes, their owners, and objects marked to be kept")
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "give up after this long; 0 for never")
 }
 

@@ -47,7 +47,10 @@ func newHistoryCommand() *cobra.Command {
 			if r.RollbackTo != 0 {
 				notes = append(notes, fmt.Sprintf("rollback to %d", r.RollbackTo))
 			}
-			rows = append(rows, []string{strconv.Itoa(r.Number), r.Status, strconv.Itoa(r.Objects), r.Time.Format(time.RFC3339), r.User, shortCommit(r.Commit), strings.Join(notes, ", ")})
+			rows = append(rows, []string{
+				strconv.Itoa(r.Number), r.Status, strconv.Itoa(r.Objects), r.Time.Format(time.RFC3339),
+				r.User, shortCommit(r.Commit), strings.Join(notes, ", "),
+			})
 		}
 		return printTable(cmd, rows)
 	}

@@ -30,12 +30,16 @@ type Resource struct {
 
 // Resources that every cluster serves.
 var (
-	Secrets    = Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "secrets"}, Kind: "Secret", Namespaced: true}
-	Claims     = Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumeclaims"}, Kind: "PersistentVolumeClaim", Namespaced: true}
-	Volumes    = Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumes"}, Kind: "PersistentVolume"}
-	Namespaces = Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}, Kind: "Namespace"}
-	CRDs       = Resource{GroupVersionResource: schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, Kind: "CustomResourceDefinition"}
+	Secrets    = v1("", "secrets", "Secret", true)
+	Claims     = v1("", "persistentvolumeclaims", "PersistentVolumeClaim", true)
+	Volumes    = v1("", "persistentvolumes", "PersistentVolume", false)
+	Namespaces = v1("", "namespaces", "Namespace", false)
+	CRDs       = v1("apiextensions.k8s.io", "customresourcedefinitions", "CustomResourceDefinition", false)
 )
+
+func v1(group, plural, kind string, namespaced bool) Resource {
+	return Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: plural}, Kind: kind, Namespaced: namespaced}
+}
 
 // kindCache asks for one group version at a time, so that an aggregated API
 // which is down troubles only the objects that belong to it.

@@ -59,7 +59,10 @@ func (p *Plan) observe(it *item, update wait.Update) {
 		RuntimeSpecificHelp: update.Help, ImplMetadata: update.ObjectStatus,
 	}
 	it.progress = committed
-	it.failure = &Failure{Object: it.String(), Position: it.position(), Reason: update.Reason, Details: update.Details, Help: cmp.Or(update.Help, it.DescribeCommand()), Waiting: true}
+	it.failure = &Failure{
+		Object: it.String(), Position: it.position(), Waiting: true,
+		Reason: update.Reason, Details: update.Details, Help: cmp.Or(update.Help, it.DescribeCommand()),
+	}
 	switch update.State {
 	case readiness.Ready, readiness.Suspended:
 		event.Stage, event.Ready = orchestration.Event_DONE, orchestration.Event_READY

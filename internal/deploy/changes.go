@@ -32,7 +32,7 @@ type FieldChange struct {
 
 // Changes lists what a plan made with Options.Preview would do.
 func (p *Plan) Changes() []ObjectChange {
-	changes, redact := []ObjectChange{}, remembering(p.redact)
+	changes := []ObjectChange{}
 	for _, it := range slices.Concat(p.items, p.dropped) {
 		if it.action == "" || it.action == Unchanged || it.action == Skip {
 			continue
@@ -42,7 +42,7 @@ func (p *Plan) Changes() []ObjectChange {
 			Position: it.position(), Remarks: it.remarks,
 		}
 		if it.source != nil {
-			change.Fields, change.Tree = p.fieldChanges(it, redact), drawing(it)
+			change.Fields, change.Tree = p.fieldChanges(it), drawing(it)
 			if it.action == Change && change.Fields == nil && change.Remarks == nil {
 				continue
 			}
@@ -52,8 +52,8 @@ func (p *Plan) Changes() []ObjectChange {
 	return changes
 }
 
-func (p *Plan) fieldChanges(it *item, redact func(string) string) []FieldChange {
-	d := differ{redact: redact, decrypted: it.source.Decrypted(), hideOld: it.entry.Decrypted || p.previous[it.identity()].Decrypted}
+func (p *Plan) fieldChanges(it *item) []FieldChange {
+	d := differ{redact: p.redact, decrypted: it.source.Decrypted(), hideOld: it.entry.Decrypted || p.previous[it.identity()].Decrypted}
 	before, after := map[string]any{"apiVersion": it.desired["apiVersion"], "kind": it.Kind}, it.predicted
 	switch {
 	case it.live == nil:

@@ -29,7 +29,7 @@ func (p *Plan) decide(ctx context.Context) error {
 	newcomers := p.firstInNamespaces()
 	steps := []step{p.tryAll, func(ctx context.Context) error { return p.checkNamespaces(ctx, newcomers) }}
 	if !p.options.Preview && !p.options.SkipAccessCheck && (len(p.dropped) > 0 || slices.ContainsFunc(p.items, (*item).writes)) {
-		steps = append(steps, p.askRights, p.askUser)
+		steps = append(steps, p.askRights)
 	}
 	if err := together(steps...)(ctx); err != nil {
 		return err

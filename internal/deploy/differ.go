@@ -20,7 +20,7 @@ func (s side) key(key string) side {
 }
 
 func (s side) index(i int) side {
-	if shown, _ := s.shown.([]any); i >= 0 && i < len(shown) {
+	if shown, _ := s.shown.([]any); i < len(shown) {
 		return side{s.real.([]any)[i], shown[i]}
 	}
 	return side{}
@@ -71,42 +71,41 @@ func (d *differ) show(value any) any {
 
 // compareLists pairs objects by name where they have one, and otherwise by place. Lists of scalars are shown whole.
 func (d *differ) compareLists(path string, before, after side, oldList, newList []any) bool {
-	oldNames, oldNamed := namesOf(oldList)
-	newNames, newNamed := namesOf(newList)
-	if oldNamed && newNamed && len(oldList)+len(newList) > 0 {
-		inOld := func(name string) bool { return slices.Contains(oldNames, name) }
-		inNew := func(name string) bool { return slices.Contains(newNames, name) }
-		added := slices.DeleteFunc(slices.Clone(newNames), inOld)
-		for _, name := range slices.Concat(oldNames, added) {
-			d.compare(fmt.Sprintf("%s[%s]", path, name), before.index(slices.Index(oldNames, name)), after.index(slices.Index(newNames, name)))
-		}
-		oldOrder := slices.DeleteFunc(slices.Clone(oldNames), func(name string) bool { return !inNew(name) })
-		newOrder := slices.DeleteFunc(slices.Clone(newNames), func(name string) bool { return !inOld(name) })
-		if !slices.Equal(oldOrder, newOrder) {
-			d.changes = append(d.changes, FieldChange{path + " (order)", oldOrder, newOrder})
+	isScalar := func(element any) bool { _, isMap := element.(map[string]any); return !isMap }
+	if both := slices.Concat(oldList, newList); len(both) == 0 || slices.ContainsFunc(both, isScalar) {
+		return false
+	}
+	oldNames, oldByName := before.named()
+	newNames, newByName := after.named()
+	if len(oldByName) < len(oldList) || len(newByName) < len(newList) {
+		for i := range max(len(oldList), len(newList)) {
+			d.compare(fmt.Sprintf("%s[%d]", path, i), before.index(i), after.index(i))
 		}
 		return true
 	}
-	if both := slices.Concat(oldList, newList); len(both) == 0 || slices.ContainsFunc(both, func(element any) bool { _, ok := element.(map[string]any); return !ok }) {
-		return false
+	added := func(name string) bool { return oldByName[name].real == nil }
+	removed := func(name string) bool { return newByName[name].real == nil }
+	for i, name := range slices.Concat(oldNames, newNames) {
+		if i < len(oldNames) || added(name) {
+			d.compare(fmt.Sprintf("%s[%s]", path, name), oldByName[name], newByName[name])
+		}
 	}
-	for i := range max(len(oldList), len(newList)) {
-		d.compare(fmt.Sprintf("%s[%d]", path, i), before.index(i), after.index(i))
+	if oldOrder, newOrder := slices.DeleteFunc(oldNames, removed), slices.DeleteFunc(newNames, added); !slices.Equal(oldOrder, newOrder) {
+		d.changes = append(d.changes, FieldChange{path + " (order)", oldOrder, newOrder})
 	}
 	return true
 }
 
-func namesOf(list []any) (names []string, distinct bool) {
-	seen := map[string]bool{"": true}
-	for _, element := range list {
-		object, _ := element.(map[string]any)
-		name := textAt(object, "name")
-		if seen[name] {
-			return nil, false
+// named returns the names in a list of objects, and the objects that have one.
+func (s side) named() (names []string, byName map[string]side) {
+	list, _ := s.shown.([]any)
+	byName = make(map[string]side, len(list))
+	for i := range list {
+		if name, _ := s.index(i).key("name").shown.(string); name != "" {
+			names, byName[name] = append(names, name), s.index(i)
 		}
-		names, seen[name] = append(names, name), true
 	}
-	return names, true
+	return names, byName
 }
 
 func childPath(path, key string) string {

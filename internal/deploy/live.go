@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"davit.dev/davit/internal/cluster"
-	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/release"
 )
 
@@ -62,7 +61,7 @@ func (p *Plan) presumeAbsent() {
 
 // ifAbsent adds a resource version that no object has. An apply that creates ignores it, and any other is a conflict.
 func ifAbsent(content map[string]any) map[string]any {
-	content, metadata := maps.Clone(content), withEntries(document.Field[map[string]any](content, "metadata"))
+	content, metadata := maps.Clone(content), withEntries(mapAt(content, "metadata"))
 	content["metadata"], metadata["resourceVersion"] = metadata, "1"
 	return content
 }

@@ -13,7 +13,10 @@ import (
 	"davit.dev/davit/internal/document"
 )
 
-const helmReleaseAnnotation = "meta.helm.sh/release-name"
+const (
+	helmReleaseAnnotation   = "meta.helm.sh/release-name"
+	helmNamespaceAnnotation = "meta.helm.sh/release-namespace"
+)
 
 // marker is a label or annotation by which another tool tracks an object.
 type marker struct{ section, key, tool string }

@@ -82,9 +82,8 @@ type Plan struct {
 	// autoscaled holds the workloads that an autoscaler in the bundle targets, and unscaled those that a dropped one does.
 	autoscaled, unscaled map[identity]bool
 
-	// user is who runs the plan, and mayDoAll that they may do anything. They are asked for only if it may write.
+	// mayDoAll is set once the user is known to have every right.
 	mayDoAll bool
-	user     string
 
 	mutex    sync.Mutex // guards findings, noted and the callbacks
 	findings []diag.Finding

@@ -56,13 +56,6 @@ func (p *Plan) askRights(ctx context.Context) error {
 	return nil
 }
 
-func (p *Plan) askUser(ctx context.Context) error {
-	if p.options.Owner != "" { // only a record needs it
-		p.user = p.client.User(ctx)
-	}
-	return nil
-}
-
 // checkAccess finds a missing permission before the first write, rather than halfway.
 func (p *Plan) checkAccess(ctx context.Context) error {
 	if !p.Writes() || p.options.Preview || p.options.SkipAccessCheck || p.mayDoAll {

@@ -16,7 +16,8 @@ import (
 
 // isDenied tells a lack of rights from admission's refusals, which have the same status.
 func isDenied(err error) bool {
-	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), " resource ")
+	return apierrors.IsUnauthorized(err) ||
+		apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), " resource ")
 }
 
 // isRefusal reports whether the server turned down the object itself.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -12,9 +11,6 @@ import (
 	"davit.dev/davit/internal/manifest"
 	"davit.dev/davit/internal/release"
 )
-
-// closingLimit bounds the writing of the record after a run has been stopped.
-const closingLimit = 3 * time.Second
 
 // Run is one deployment from the command line: a plan, carried out under a release's lock and recorded in it.
 type Run struct {
@@ -43,9 +39,10 @@ type Result struct {
 // attempt is a plan with what went into it.
 type attempt struct {
 	Result
-	objects    []*manifest.Object
-	digest     string
-	rollbackTo int
+	objects []*manifest.Object
+	digest  string
+	// revision is what the history will say, if the bundle is a new one.
+	revision release.Revision
 }
 
 // Preview plans, and writes nothing.
@@ -84,7 +81,7 @@ func (r Run) survey(ctx context.Context) (found Result, err error) {
 func (r Run) plan(ctx context.Context) (a attempt, err error) {
 	a.objects = r.Objects
 	if a.Result, err = r.survey(ctx); err == nil && r.Recall != nil {
-		a.objects, a.rollbackTo, err = r.Recall(ctx, a.Release)
+		a.objects, a.revision.RollbackTo, err = r.Recall(ctx, a.Release)
 	}
 	if err != nil {
 		return a, err
@@ -94,10 +91,19 @@ func (r Run) plan(ctx context.Context) (a attempt, err error) {
 	if a.Release != nil {
 		a.digest = release.Digest(a.objects)
 		options.Owner, options.Previous, options.Installed = r.Release.String(), a.Release.Inventory, a.Release.Installed()
-		options.SameBundle, options.Rollback = a.Release.Holds(a.digest), a.rollbackTo != 0
+		options.SameBundle, options.Rollback = a.Release.Holds(a.digest), a.revision.RollbackTo != 0
 		options.Settled = options.SameBundle && a.Release.Current().Successful()
 	}
-	a.Plan, err = NewPlan(ctx, r.Client, a.objects, options)
+	steps := []step{func(ctx context.Context) (err error) {
+		a.Plan, err = NewPlan(ctx, r.Client, a.objects, options)
+		return err
+	}}
+	if a.Release != nil && !options.SameBundle && !options.Preview {
+		steps = append(steps,
+			func(ctx context.Context) error { a.revision.User = r.Client.User(ctx); return nil },
+			func(context.Context) error { a.revision.Commit = r.Commit(); return nil })
+	}
+	err = together(steps...)(ctx)
 	return a, err
 }
 
@@ -128,90 +134,4 @@ func (r Run) Do(ctx context.Context) (Result, error) {
 		}
 		return a.Result, r.conclude(held, a, r.carryOut(held, a))
 	}
-}
-
-func (r Run) status() release.Status {
-	if r.Options.NoWait {
-		return release.Applied
-	}
-	return release.Succeeded
-}
-
-func (r Run) leavesRecordAlone(a attempt) bool {
-	status := a.Release.Current().Status
-	return a.Release.Holds(a.digest) && (status == release.Succeeded || status == r.status()) &&
-		!a.Plan.Writes() && a.Release.Records(a.Plan.Inventory()) && !a.Release.Abandoned()
-}
-
-// begin takes the lock and, in the same write, records all that the run may create.
-func (r Run) begin(ctx context.Context, a attempt) (held context.Context, err error) {
-	user := a.Plan.user
-	if user == "" {
-		user = r.Client.User(ctx)
-	}
-	if len(a.objects) > 0 && !a.Release.Holds(a.digest) {
-		revision := release.Revision{User: user, RollbackTo: a.rollbackTo, Commit: r.Commit(), Versions: statedVersions(a.objects)}
-		err = a.Release.Begin(ctx, revision, a.objects, a.digest, a.Plan.Inventory())
-	} else {
-		err = a.Release.Record(ctx, a.Plan.Inventory())
-	}
-	if err != nil {
-		return nil, err
-	}
-	return a.Release.Lock(ctx, user)
-}
-
-func (r Run) carryOut(ctx context.Context, a attempt) error {
-	// The UIDs are stored before a wait, in which the run may be killed. With none, the unlocking stores them.
-	record := func(ctx context.Context) error {
-		if a.Release.Records(a.Plan.Inventory()) {
-			return nil
-		}
-		if err := a.Release.Record(ctx, a.Plan.Inventory()); err != nil || r.Options.NoWait {
-			return err
-		}
-		return a.Release.Confirm(ctx)
-	}
-	confirmLock := func(ctx context.Context) error {
-		if len(a.Plan.Removals()) == 0 {
-			return nil
-		}
-		return a.Release.Confirm(ctx)
-	}
-	return inOrder(ctx, a.Plan.Apply, record, a.Plan.Wait, confirmLock, a.Plan.Prune)
-}
-
-// conclude records how far the run got and unlocks, even after an interrupt or a timeout.
-func (r Run) conclude(held context.Context, a attempt, outcome error) error {
-	if cause := context.Cause(held); errors.Is(cause, release.ErrContended) {
-		outcome = cause
-	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(held))
-	defer cancel()
-	stop := context.AfterFunc(held, func() {
-		if !errors.Is(context.Cause(held), release.ErrUnlocked) {
-			time.AfterFunc(closingLimit, cancel)
-		}
-	})
-	defer stop()
-
-	switch {
-	case len(a.objects) == 0 && outcome == nil:
-		a.Release.Forget()
-	case !a.Release.Holds(a.digest): // a failed delete, or a revision that never began
-	case outcome == nil:
-		a.Release.Conclude(r.status())
-	default:
-		a.Release.Conclude(release.Failed)
-	}
-	var err error
-	if !errors.Is(outcome, release.ErrContended) {
-		err = a.Release.Record(ctx, a.Plan.Inventory())
-	}
-	if err = errors.Join(err, a.Release.Unlock(ctx)); outcome == nil {
-		return err
-	} else if err != nil && !errors.Is(outcome, release.ErrContended) {
-		r.Options.Note(fmt.Sprintf("%v; the next run will pick up from here", err))
-	}
-	return outcome
 }

@@ -57,7 +57,7 @@ func (s *secrets) blankFindings(findings []diag.Finding) []diag.Finding {
 		return findings
 	}
 	long := slices.DeleteFunc(slices.Clone(s.values), func(value string) bool { return len(value) < shortestInFindings })
-	redact := remembering(secret.NewRedactor(long...).Redact)
+	redact := secret.NewRedactor(long...).Redact
 	for i, f := range findings {
 		findings[i].Message, findings[i].Fix, findings[i].Excerpt = redact(f.Message), redact(f.Fix), redact(f.Excerpt)
 	}
@@ -67,15 +67,4 @@ func (s *secrets) blankFindings(findings []diag.Finding) []diag.Finding {
 // liveRedactor knows the secret values of an item as it was last read.
 func liveRedactor(it *item) *secret.Redactor {
 	return secret.NewRedactor(secret.Values(it.live.Object)...)
-}
-
-// remembering spares a search for every secret in each of the many texts that repeat. It is for one goroutine.
-func remembering(redact func(string) string) func(string) string {
-	known := map[string]string{}
-	return func(text string) string {
-		if _, ok := known[text]; !ok {
-			known[text] = redact(text)
-		}
-		return known[text]
-	}
 }

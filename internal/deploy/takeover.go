@@ -53,7 +53,8 @@ func (p *Plan) inherits(manager, operation string) bool {
 func (p *Plan) planTakeover(it *item) *takeover {
 	derived := derivedLeftovers(it)
 	t := &takeover{ours: fieldpath.NewSet(), others: fieldpath.NewSet(), byHand: fieldpath.NewSet()}
-	for _, m := range append(slices.Clone(markers), marker{"annotations", helmReleaseAnnotation, ""}, marker{"annotations", "meta.helm.sh/release-namespace", ""}) {
+	ofHelm := []marker{{"annotations", helmReleaseAnnotation, "Helm"}, {"annotations", helmNamespaceAnnotation, "Helm"}}
+	for _, m := range slices.Concat(markers, ofHelm) {
 		if m.in(it.live.Object) != "" && m.in(it.desired) == "" && (p.options.Force || p.options.Adopt) {
 			t.markers = append(t.markers, m)
 		}
@@ -169,7 +170,7 @@ func (p *Plan) takeOver(ctx context.Context, it *item) error {
 		return err
 	}
 	if name := annotation(it.live.Object, helmReleaseAnnotation); name != "" {
-		forget := cluster.Kubectl(annotation(it.live.Object, "meta.helm.sh/release-namespace"), "delete", "secret", "-l", "owner=helm,name="+name)
+		forget := cluster.Kubectl(annotation(it.live.Object, helmNamespaceAnnotation), "delete", "secret", "-l", "owner=helm,name="+name)
 		p.note("adopted from Helm. 'helm uninstall' would still delete the objects; make Helm forget them with:\n  " + forget)
 	}
 	return nil

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"davit.dev/davit/internal/check"
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
 )
@@ -20,6 +22,9 @@ func (p *Plan) try(ctx context.Context, it *item, offline verdict) ([]diag.Findi
 	}
 	var err error
 	switch {
+	case it.groupKind() == secretKind && offline.Verdict == check.Invalid:
+		// The server would write a value of the wrong type to its own log.
+		return slices.Concat(offline.Server, offline.Beyond), nil
 	case !it.served || p.definitionChanges(it):
 		it.untried = true
 		if refusals := p.foreseeConflicts(ctx, it); refusals != nil {

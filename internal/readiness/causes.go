@@ -91,13 +91,15 @@ func probeCause(pod *corev1.Pod, event *corev1.Event) Cause {
 	cause := Cause{Label: strings.ToLower(probe) + " probe failing", Key: probe + event.InvolvedObject.FieldPath}
 	cause.Text = strings.TrimSuffix(strings.TrimSpace(event.Message), ":")
 	// Only a probe that is a command quotes the container.
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		if slices.ContainsFunc([]*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe}, func(p *corev1.Probe) bool { return p != nil && p.Exec != nil }) {
-			cause.Text, cause.Said, _ = strings.Cut(cause.Text, ": ")
-			break
-		}
+	if slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), hasExecProbe) {
+		cause.Text, cause.Said, _ = strings.Cut(cause.Text, ": ")
 	}
 	return cause
+}
+
+func hasExecProbe(c corev1.Container) bool {
+	probes := []*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe}
+	return slices.ContainsFunc(probes, func(probe *corev1.Probe) bool { return probe != nil && probe.Exec != nil })
 }
 
 func containerCause(pod *corev1.Pod, container corev1.ContainerStatus, warnings []*corev1.Event) (Cause, bool) {

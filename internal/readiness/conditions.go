@@ -63,10 +63,7 @@ func readCondition(condition Fields) (Status, bool) {
 	found := Status{Reason: join(": ", name+" is "+value, condition.explanation())}
 	holds, denied := strings.EqualFold(value, "True"), strings.EqualFold(value, "False")
 	polarity, why := toneOf(name), toneOf(condition.Text("reason"))
-	if rankOf(name) != detail {
-		polarity = good
-	} else if last := lastWord(name); polarity == neutral && (strings.HasSuffix(last, "ed") || strings.HasSuffix(last, "able")) && !strings.HasPrefix(last, "dis") && !strings.HasPrefix(last, "de") {
-		// A step achieved, such as Adopted, unless the word undoes something.
+	if rankOf(name) != detail || polarity == neutral && namesAchievement(name) {
 		polarity = good
 	}
 	switch {

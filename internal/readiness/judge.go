@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"davit.dev/davit/internal/rules"
 )
 
@@ -55,7 +53,8 @@ func (k Knowledge) Judge(object map[string]any) Status {
 		}
 	}
 	// A finished Job keeps its result while it is cleared away.
-	finished := status.Terminal || status.State == Ready && (kind.GroupKind() == schema.GroupKind{Group: "batch", Kind: "Job"} || o.Text("status", "phase") == "Succeeded" && kind.Group == "")
+	hasRun := kind.GroupKind().String() == "Job.batch" || kind.Group == "" && o.Text("status", "phase") == "Succeeded"
+	finished := status.Terminal || status.State == Ready && hasRun
 	if o.Text("metadata", "deletionTimestamp") != "" && !finished {
 		return is(Progressing, "being deleted")
 	}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"strings"
+
+	"davit.dev/davit/internal/diag"
 )
 
 // parentName identifies what a Gateway API route attaches to, with the defaults filled in.
 func parentName(route, ref Fields) string {
-	name := cmp.Or(ref.Text("kind"), "Gateway") + " " + strings.TrimPrefix(cmp.Or(ref.Text("namespace"), route.Text("metadata", "namespace"))+"/"+ref.Text("name"), "/")
+	namespace := cmp.Or(ref.Text("namespace"), route.Text("metadata", "namespace"))
+	name := diag.ObjectName(cmp.Or(ref.Text("kind"), "Gateway"), namespace, ref.Text("name"))
 	if section := ref.Text("sectionName"); section != "" {
 		name += ", section " + section
 	}

@@ -73,6 +73,8 @@ func onlyOngoing(phrase string) bool {
 func toneOf(phrase string) tone {
 	result, negated := neutral, false
 	all := words(phrase)
+	// Not so "WaitingForReady".
+	endsWell := len(all) > 0 && wordTone(all[len(all)-1]) == good && !slices.Contains(all, "for") && !slices.Contains(all, "to")
 	for i, word := range all {
 		this := wordTone(word)
 		switch {
@@ -80,7 +82,7 @@ func toneOf(phrase string) tone {
 			this = good
 		case word == "new" && len(all) == 1:
 			this = busy
-		case this == busy && strings.HasSuffix(word, "ing") && i < len(all)-1 && wordTone(all[len(all)-1]) == good && !slices.Contains(all, "for") && !slices.Contains(all, "to"):
+		case this == busy && strings.HasSuffix(word, "ing") && i < len(all)-1 && endsWell:
 			this = neutral // the subject, as in "ProvisioningSucceeded"
 		case word == "not" || word == "no" || word == "non" || word == "without" || word == "out" && i+1 < len(all) && all[i+1] == "of":
 			negated = true
@@ -123,6 +125,12 @@ func lastWord(phrase string) string {
 		return all[len(all)-1]
 	}
 	return ""
+}
+
+// namesAchievement reports whether a phrase ends in a step reached, such as Adopted, and not in one undone.
+func namesAchievement(phrase string) bool {
+	last := lastWord(phrase)
+	return (strings.HasSuffix(last, "ed") || strings.HasSuffix(last, "able")) && !strings.HasPrefix(last, "dis") && !strings.HasPrefix(last, "de")
 }
 
 // namesState reports whether a field or column of this name holds a state.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -25,8 +24,8 @@ const (
 	partSize = 900 << 10 // under a Secret's limit of 1 MiB
 	// inlineSize keeps a head with a full history small enough to be rewritten at every renewal of the lock.
 	inlineSize = 8 << 10
-	// maxBlobSize is above anything that davit reads as input.
-	maxBlobSize = 1 << 30
+	// maxBlobSize is that of the largest input file. It bounds what a damaged record can unpack to.
+	maxBlobSize = 256 << 20
 )
 
 // blob is one gzipped JSON value. A small one stands in the head, which saves
@@ -37,11 +36,16 @@ type blob struct {
 }
 
 func (r *Release) writeBlob(ctx context.Context, value any) (blob, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return blob{}, err
+	} else if len(text) > maxBlobSize {
+		return blob{}, fmt.Errorf("its objects take more than %d MiB; split the release", maxBlobSize>>20)
+	}
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	if err := errors.Join(json.NewEncoder(zip).Encode(value), zip.Close()); err != nil {
-		return blob{}, err
-	}
+	_, _ = zip.Write(text) // a buffer takes anything
+	_ = zip.Close()
 	if packed.Len() <= inlineSize {
 		return blob{Data: packed.Bytes()}, nil
 	}

@@ -109,7 +109,8 @@ func decodeHead(secret *corev1.Secret) (head, error) {
 	// Another format may not fit, but the fields that do are still filled in.
 	switch err := json.Unmarshal(secret.Data[dataKey], &h); {
 	case secret.Type == SecretType && h.Format > formatVersion:
-		return h, fmt.Errorf("the Secret %s/%s has format %d, and this davit reads format %d: upgrade davit", secret.Namespace, secret.Name, h.Format, formatVersion)
+		return h, fmt.Errorf("the Secret %s/%s has format %d, and this davit reads format %d: upgrade davit",
+			secret.Namespace, secret.Name, h.Format, formatVersion)
 	case err != nil || secret.Type != SecretType || h.Format != formatVersion:
 		return h, fmt.Errorf("the Secret %s/%s is not a release record", secret.Namespace, secret.Name)
 	}

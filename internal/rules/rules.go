@@ -12,10 +12,14 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"davit.dev/davit/internal/diag"
+	"davit.dev/davit/internal/document"
 )
 
 const formatVersion = 1
@@ -93,7 +97,11 @@ func Load(paths ...string) (*Set, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read rules: %w", err)
 		}
-		rules, err := parse(data)
+		text := document.Text(data)
+		if err := checkSyntax(path, text); err != nil {
+			return nil, err
+		}
+		rules, err := parse([]byte(text))
 		for i := 0; err == nil && i < len(rules); i++ {
 			err = rules[i].compile()
 		}
@@ -105,24 +113,36 @@ func Load(paths ...string) (*Set, error) {
 	return set, nil
 }
 
+// checkSyntax holds a rule file to the limits of any other input, and names a slip as well.
+func checkSyntax(path, text string) error {
+	for doc := range document.Split(text) {
+		if _, problems := doc.Value(); problems != nil {
+			first := problems[0]
+			at := diag.Position{File: path, Line: first.Line, Column: first.Column}
+			return fmt.Errorf("%s: %s", at, strings.TrimSuffix(first.Message+"; "+first.Fix, "; "))
+		}
+	}
+	return nil
+}
+
 func parse(data []byte) ([]rule, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	var rules []rule
 	for {
-		var document *file
-		switch err := decoder.Decode(&document); {
+		var content *file
+		switch err := decoder.Decode(&content); {
 		case errors.Is(err, io.EOF) && rules == nil:
 			return nil, errors.New("it holds no rules")
 		case errors.Is(err, io.EOF):
 			return rules, nil
 		case err != nil:
 			return nil, err
-		case document == nil:
-		case document.Version != formatVersion:
+		case content == nil:
+		case content.Version != formatVersion:
 			return nil, fmt.Errorf("a rule file needs `version: %d`", formatVersion)
 		default:
-			rules = append(rules, document.Rules...)
+			rules = append(rules, content.Rules...)
 		}
 	}
 }
@@ -133,7 +153,9 @@ func (r rule) compile() error {
 	}
 	var errs []error
 	if readiness := r.Readiness; readiness != nil {
-		for _, test := range []*Expression{readiness.Failed, readiness.Degraded, readiness.Suspended, readiness.Progressing, readiness.Ready, readiness.DeletedOnFinish} {
+		for _, test := range []*Expression{
+			readiness.Failed, readiness.Degraded, readiness.Suspended, readiness.Progressing, readiness.Ready, readiness.DeletedOnFinish,
+		} {
 			errs = append(errs, test.verify("bool"))
 		}
 		errs = append(errs, readiness.Message.verify("string"))

@@ -1,7 +1,10 @@
 package rules
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -51,6 +54,21 @@ func TestMiniClusterChecks(t *testing.T) {
 		}
 		if want := slices.DeleteFunc([]string{c.field}, func(s string) bool { return s == "" }); !slices.Equal(fields, want) {
 			t.Errorf("%s: got %v, want %v", c.spec, fields, want)
+		}
+	}
+}
+
+func TestASlipInARuleFileIsPlaced(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\nversion: 1\n```\n":                   "rules.yaml:1",
+		"version: 1\nrules:\n\t- group: example.com\n": "rules.yaml:3",
+	} {
+		path := filepath.Join(t.TempDir(), "rules.yaml")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
 }

@@ -78,7 +78,8 @@ func (l *look) result(work readiness.Fields) (readiness.Status, bool) {
 	var lead *corev1.Pod
 	for _, e := range l.read(pods(), namespaceOf(work), string(uidOf(work))).entries {
 		pod := e.Object.(*corev1.Pod)
-		if index := pod.Annotations["batch.kubernetes.io/job-completion-index"]; (index == "" || index == "0") && (lead == nil || lead.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+		index := pod.Annotations["batch.kubernetes.io/job-completion-index"]
+		if (index == "" || index == "0") && (lead == nil || lead.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			lead = pod
 		}
 	}

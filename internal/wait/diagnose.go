@@ -136,7 +136,8 @@ func (l *look) diagnosePod(pod *corev1.Pod) {
 
 // blameBlockingPod names the trap of a StatefulSet, which does not replace a pod that is not ready.
 func (l *look) blameBlockingPod(o readiness.Fields, old []*corev1.Pod) {
-	if at := slices.IndexFunc(old, func(pod *corev1.Pod) bool { return !readiness.PodReady(pod) }); at >= 0 && o.Text("spec", "podManagementPolicy") != "Parallel" {
+	at := slices.IndexFunc(old, func(pod *corev1.Pod) bool { return !readiness.PodReady(pod) })
+	if at >= 0 && o.Text("spec", "podManagementPolicy") != "Parallel" {
 		text := fmt.Sprintf("the rollout waits for %s, an old pod that is not ready; delete it to go on", old[at].Name)
 		l.blame(readiness.Cause{Label: "held up by an old pod", Key: text, Text: text}, nil)
 	}

@@ -32,6 +32,18 @@ func smallRunTakesFewRequests(p place) {
 	}
 }
 
+func badSecretIsNeverSent(p place) {
+	result := p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if r.Method != http.MethodGet && strings.Contains(r.URL.Path, "/secrets") {
+			p.Errorf("sent %s %s", r.Method, r.URL)
+		}
+		pass.ServeHTTP(w, r)
+	}).davit(1, "apply", p.file("{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: [marker]}}"))
+	if p.expect(result.Stderr, "stringData"); strings.Contains(result.Output(), "marker") {
+		p.Errorf("the value is shown:\n%s", result.Output())
+	}
+}
+
 func expiredListsAndWatchesStartOver(p place) {
 	bundle := p.file(configMapBundle("c", 520, "1"))
 	p.davit(0, "apply", bundle)
