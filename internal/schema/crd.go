@@ -53,6 +53,11 @@ func (r *reader) kinds(content map[string]any, source diag.Position) []*Kind {
 		Namespaced: spec["scope"] != "Cluster",
 		Source:     source,
 	}
+	if scope := spec["scope"]; scope != nil && scope != "Cluster" && scope != "Namespaced" {
+		leave := r.enter(".scope")
+		r.failf("must be Cluster or Namespaced")
+		leave()
+	}
 	r.enter(".versions")
 	versions, _ := spec["versions"].([]any)
 	if len(versions) == 0 {

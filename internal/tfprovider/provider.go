@@ -64,7 +64,9 @@ func (p *Provider) GetProviderSchema(context.Context, *tfprotov6.GetProviderSche
 }
 
 // ValidateDataResourceConfig checks as much of an object as is known.
-func (p *Provider) ValidateDataResourceConfig(ctx context.Context, request *tfprotov6.ValidateDataResourceConfigRequest) (*tfprotov6.ValidateDataResourceConfigResponse, error) {
+func (p *Provider) ValidateDataResourceConfig(
+	ctx context.Context, request *tfprotov6.ValidateDataResourceConfigRequest,
+) (*tfprotov6.ValidateDataResourceConfigResponse, error) {
 	d, problems := p.draft(request.TypeName, request.Config)
 	if d != nil {
 		problems = d.check(ctx)
@@ -89,7 +91,9 @@ func (p *Provider) ReadDataSource(_ context.Context, request *tfprotov6.ReadData
 }
 
 // ValidateProviderConfig has nothing to check.
-func (*Provider) ValidateProviderConfig(_ context.Context, request *tfprotov6.ValidateProviderConfigRequest) (*tfprotov6.ValidateProviderConfigResponse, error) {
+func (*Provider) ValidateProviderConfig(
+	_ context.Context, request *tfprotov6.ValidateProviderConfigRequest,
+) (*tfprotov6.ValidateProviderConfigResponse, error) {
 	return &tfprotov6.ValidateProviderConfigResponse{PreparedConfig: request.Config}, nil
 }
 
@@ -105,7 +109,9 @@ func (*Provider) StopProvider(context.Context, *tfprotov6.StopProviderRequest) (
 }
 
 // GetResourceIdentitySchemas lists none.
-func (*Provider) GetResourceIdentitySchemas(context.Context, *tfprotov6.GetResourceIdentitySchemasRequest) (*tfprotov6.GetResourceIdentitySchemasResponse, error) {
+func (*Provider) GetResourceIdentitySchemas(
+	context.Context, *tfprotov6.GetResourceIdentitySchemasRequest,
+) (*tfprotov6.GetResourceIdentitySchemasResponse, error) {
 	return &tfprotov6.GetResourceIdentitySchemasResponse{}, nil
 }
 

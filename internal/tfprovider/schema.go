@@ -28,7 +28,8 @@ func schemas(catalog *terraform.Catalog, limit int) (map[string]*tfprotov6.Schem
 			return all, nil
 		}
 	}
-	return nil, failure("Too many CRDs", fmt.Errorf("their schemas exceed %d MiB, which is about all that Terraform accepts; load only the CRDs that you use", limit>>20))
+	const advice = "which is about all that Terraform accepts; load only the CRDs that you use"
+	return nil, failure("Too many CRDs", fmt.Errorf("their schemas exceed %d MiB, %s", limit>>20, advice))
 }
 
 func blockSchema(description string, sensitive bool, inputs []*tfprotov6.SchemaAttribute) *tfprotov6.Schema {
@@ -41,7 +42,8 @@ func blockSchema(description string, sensitive bool, inputs []*tfprotov6.SchemaA
 
 // dynamicSchema is sensitive throughout: it may be given a Secret, and a schema cannot depend on values.
 func dynamicSchema() *tfprotov6.Schema {
-	return blockSchema("Any Kubernetes object. Unlike a typed data source, it reports a misspelt field at any depth.", true, []*tfprotov6.SchemaAttribute{
+	const description = "Any Kubernetes object. Unlike a typed data source, it reports a misspelt field at any depth."
+	return blockSchema(description, true, []*tfprotov6.SchemaAttribute{
 		{
 			Name: terraform.Manifest, Type: tftypes.DynamicPseudoType, Required: true, Sensitive: true,
 			Description: "The whole object, spelt as in YAML, or its JSON text.",

@@ -8,6 +8,7 @@ import (
 	"davit.dev/davit/internal/schema"
 )
 
+// either picks between two keywords.
 func either(condition bool, then, otherwise string) string {
 	if condition {
 		return then

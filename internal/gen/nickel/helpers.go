@@ -8,6 +8,7 @@ import (
 	"davit.dev/davit/internal/gen"
 )
 
+// helper is a definition in Nickel; needs lists the other helpers that its source uses.
 type helper struct{ name, needs, source string }
 
 // helpers keep each file free of imports. Each may use those before it. No
@@ -25,7 +26,8 @@ var helpers = [...]helper{
   in
   if std.string.is_match "\\Ax*\\z" marked then std.string.length marked
   else std.array.fold_left (fun sum grapheme => sum + measure 1 grapheme) 0 (std.string.characters marked)`},
-	// Nickel drops a match that ends inside a grapheme, such as CRLF or a letter with a combining mark. The whole text is never inside one.
+	// Nickel drops a match that ends inside a grapheme, such as CRLF or a letter with
+	// a combining mark. The whole text is never inside one.
 	{"contains", "", `fun regex text =>
   std.string.is_match regex text || std.string.is_match "\\A(?s:.*)(?:%{regex})(?s:.*)\\z" text`},
 	{"distinct", "", `fun items =>

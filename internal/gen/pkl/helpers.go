@@ -17,7 +17,8 @@ var helpers = [...]struct{ name, source string }{
 	{"explicitNull", `/// Renders as null, for a field where that differs from leaving it out.
 const hidden explicitNull: RenderDirective = new { text = " null" }`},
 	{"exactlyOne", `local const function exactlyOne(tests: List<Boolean>): Boolean = tests.count((it) -> it) == 1`},
-	{"fieldsOf", `local const function fieldsOf(object: Typed|Dynamic|Mapping): Map = object.toMap().filter((_, it) -> it != null)`},
+	{"fieldsOf", `local const function fieldsOf(object: Typed|Dynamic|Mapping): Map =
+  object.toMap().filter((_, it) -> it != null)`},
 	{"plain", `local const function plain(value: Any): Any =
   if (value is Listing) value.toList().map((it) -> plain(it))
   else if (value is Object) fieldsOf(value).mapValues((_, it) -> plain(it))
