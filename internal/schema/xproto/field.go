@@ -45,27 +45,21 @@ func (r *reader) object(fields []*field, within []*message) map[string]any {
 
 // admit counts a field against the limits, and reports the first that is over one.
 func (r *reader) admit(f *field) bool {
-	if r.fieldCount > maxFields || r.bytes > maxBytes {
+	if r.fieldCount++; r.fieldCount > maxFields {
+		if r.fieldCount == maxFields+1 {
+			r.errorf(f.name.at, "the model has more than %d fields", maxFields)
+		}
 		return false
 	}
-	const overhead = 200 // keywords and indentation
-	r.fieldCount++
-	r.bytes += overhead + len(f.name.text) + len(f.target) + len(f.reverse)
+	const perField, perValue = 200, 20 // keywords and indentation
+	bytes := perField + len(f.name.text) + len(f.target) + len(f.reverse)
 	for _, option := range f.options {
-		r.bytes += len(option.text)
+		bytes += len(option.text)
 	}
 	for _, value := range r.enum(f) {
-		r.bytes += overhead/10 + len(value.(string))
+		bytes += perValue + len(value.(string))
 	}
-	switch {
-	case r.fieldCount > maxFields:
-		r.errorf(f.name.at, "the model has more than %d fields", maxFields)
-	case r.bytes > maxBytes:
-		r.errorf(f.name.at, "the models would take more than %d MiB as CRDs", maxBytes>>20)
-	default:
-		return true
-	}
-	return false
+	return r.grow(bytes, f.name.at)
 }
 
 // enum returns the values of a field's type if that is an enum, preferring one of the same file.

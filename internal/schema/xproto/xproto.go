@@ -61,7 +61,8 @@ func Read(files []File) ([]CRD, []diag.Finding) {
 	declared := map[string]diag.Position{}
 	for _, file := range given {
 		for _, m := range file.messages {
-			if r.fieldCount = 0; r.bytes > maxBytes {
+			const emptyModelBytes = 2000
+			if r.fieldCount = 0; !r.grow(emptyModelBytes, m.name.at) {
 				break
 			}
 			if m.options["abstract"].isTrue() {
@@ -112,6 +113,17 @@ func (r *reader) addBuiltIn() {
 		parsed.builtIn = true
 		r.add(parsed)
 	}
+}
+
+// grow counts output against the limit, and reports the first that goes over it.
+func (r *reader) grow(bytes int, at diag.Position) bool {
+	if r.bytes > maxBytes {
+		return false
+	}
+	if r.bytes += bytes; r.bytes > maxBytes {
+		r.errorf(at, "the models would take more than %d MiB as CRDs", maxBytes>>20)
+	}
+	return r.bytes <= maxBytes
 }
 
 func (r *reader) errorf(at diag.Position, format string, args ...any) {

@@ -111,12 +111,15 @@ func TestTypesThatMultiplyAreRefused(t *testing.T) {
 }
 
 func TestModelsThatMultiplyAreRefused(t *testing.T) {
-	source := fmt.Sprintf("message Base { optional string a = 1 [help_text = %q]; }", strings.Repeat("a", 1<<20))
-	for i := range 1000 {
-		source += fmt.Sprintf("message M%d (Base) {}", i)
-	}
-	if _, findings := read(source); len(findings) != 1 || !strings.Contains(findings[0].Message, "more than 32 MiB") {
-		t.Error(findings)
+	for helpBytes, heirs := range map[int]int{1 << 20: 100, 1: 20_000} {
+		var source strings.Builder
+		fmt.Fprintf(&source, "message Base { optional string a = 1 [help_text = %q]; }", strings.Repeat("a", helpBytes))
+		for i := range heirs {
+			fmt.Fprintf(&source, "message M%d (Base) {}", i)
+		}
+		if _, findings := read(source.String()); len(findings) != 1 || !strings.Contains(findings[0].Message, "more than 32 MiB") {
+			t.Error(findings)
+		}
 	}
 }
 
