@@ -39,6 +39,7 @@ func (k kube) plantSecrets() string {
 
 		"KubernetesResourceInstance plain":      {definition(secret("plain", "stringData: {key: "+marker+"plain}")), "1"},
 		"KubernetesResourceInstance not-base64": {definition(secret("a", "data: {key: "+marker+"}")), "2"},
+		"KubernetesResourceInstance not-text":   {definition(secret("b", "stringData: {key: ["+marker+"]}")), "2"},
 		"KubernetesResourceInstance not-yaml":   {definition(secret("c", "stringData: {key: *"+marker+"}")), "2"},
 		"KubernetesResourceInstance bad-type": {
 			definition(secret("d", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "+marker+"}")), "2",
