@@ -65,7 +65,8 @@ func judge(ctx context.Context, job *driver.Job, process string) driver.Report {
 	case job.Working && memory.Misses < probe.Retries:
 		return ready
 	case memory.Misses < probe.Retries || !job.Working && time.Since(memory.Started) < probe.StartPeriod:
-		return starting(message, 500*time.Millisecond)
+		// Most servers listen a moment after they start, so the first tries come quickly.
+		return starting(message, min(50*time.Millisecond+time.Since(memory.Started)/2, 500*time.Millisecond))
 	default:
 		return driver.Report{Reason: driver.Failing, Message: message, Again: min(probe.Interval, 2*time.Second)}
 	}

@@ -120,6 +120,9 @@ func (h *hypervisor) dropSavedState() error {
 	if h.defined == nil {
 		return nil
 	}
+	if saved, err := h.DomainHasManagedSaveImage(h.domain, 0); err != nil || saved == 0 {
+		return err
+	}
 	return h.DomainManagedSaveRemove(h.domain, 0)
 }
 
