@@ -9,7 +9,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/pmezard/go-difflib/difflib"
+	"github.com/rogpeppe/go-internal/diff"
 	"golang.org/x/term"
 
 	"davit.dev/davit/internal/deploy"
@@ -73,20 +73,16 @@ func (p changePrinter) field(change deploy.FieldChange) {
 	}
 }
 
-// lines shows the changed lines of a text, with two of context.
+// lines shows the changed lines of a text, with some context.
 func (p changePrinter) lines(before, after string) {
-	old, updated := strings.SplitAfter(before, "\n"), strings.SplitAfter(after, "\n")
-	for i, hunk := range difflib.NewMatcher(old, updated).GetGroupedOpCodes(2) {
-		if i > 0 {
+	// Unlike most, this diff takes little more than linear time.
+	_, hunks, _ := strings.Cut(string(diff.Diff("old", []byte(before), "new", []byte(after))), " @@\n")
+	for line := range strings.Lines(hunks) {
+		switch sign := line[:1]; sign {
+		case "@":
 			p.line(8, " ", "...")
-		}
-		for _, step := range hunk {
-			if step.Tag == 'e' {
-				p.block(8, " ", strings.Join(old[step.I1:step.I2], ""))
-				continue
-			}
-			p.block(8, "-", strings.Join(old[step.I1:step.I2], ""))
-			p.block(8, "+", strings.Join(updated[step.J1:step.J2], ""))
+		case " ", "-", "+":
+			p.line(8, sign, strings.TrimSuffix(line[1:], "\n"))
 		}
 	}
 }

@@ -25,6 +25,7 @@ func TestFaults(t *testing.T) {
 		"library":    brokenProgramIsNotPruned,
 		"slow-login": slowLoginIsWaitedFor, "in-sync": unchangedIsNeverWrong,
 		"few-requests": smallRunTakesFewRequests, "expired": expiredListsAndWatchesStartOver, "sizes": sizeLimitsAreTheServers,
+		"long-text":  longTextsAreComparedQuickly,
 		"bad-secret": badSecretIsNeverSent, "dead-api": deadAggregatedAPIStopsNothingElse, "no-watch": deletionIsAwaitedWithoutAWatch,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -32,6 +32,19 @@ func smallRunTakesFewRequests(p place) {
 	}
 }
 
+func longTextsAreComparedQuickly(p place) {
+	var before, after strings.Builder
+	for i := range 40_000 {
+		fmt.Fprintln(&before, "line", i)
+		fmt.Fprintln(&after, []string{"line", "other"}[i%2], i)
+	}
+	p.davit(0, "apply", p.file(configMapBundle("c", 1, before.String())))
+	changes := p.davit(1, "diff", p.file(configMapBundle("c", 1, after.String()))).Stdout
+	if want := "          line 0\n        - line 1\n        + other 1\n"; !strings.Contains(changes, want) || strings.Count(changes, "- line") != 20_000 {
+		p.Errorf("the diff starts:\n%.300s", changes)
+	}
+}
+
 func badSecretIsNeverSent(p place) {
 	result := p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
 		if r.Method != http.MethodGet && strings.Contains(r.URL.Path, "/secrets") {
