@@ -138,7 +138,7 @@ func (s *scope) delete() {
 
 func timeout() time.Duration {
 	if testkit.Full() {
-		return 90 * time.Minute
+		return 45 * time.Minute
 	}
 	return 15 * time.Minute
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -142,7 +143,7 @@ func TestContainerInVMInVM(t *testing.T) {
 	expect(t, s.apply(), 0)
 	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", outer, ""))
 	s.applyAndTime(h)
-	libvirtd := `mkdir -p /etc/libvirt /var/log/libvirt; useradd -U libvirt-qemu; modprobe tun
+	libvirtd := `mkdir -p /etc/libvirt /var/log/libvirt; useradd -U libvirt-qemu; modprobe -a tun kvm_amd
 		printf 'user="root"\ngroup="root"\nsecurity_driver="none"\ncgroup_controllers=[]\nnamespaces=[]\nstdio_handler="file"\n' >/etc/libvirt/qemu.conf
 		echo 'auth_unix_rw="none"' >/etc/libvirt/libvirtd.conf; libvirtd -d`
 	s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "", outer+", "+guest("inner", "outer", "memory_mb: 512, disk_gb: 4, networks: [app]"),
@@ -155,6 +156,9 @@ func TestContainerInVMInVM(t *testing.T) {
 	expect(t, s.ssh("outer", libvirtd), 0)
 	eventually(t, "libvirt answers", func() bool { return !strings.Contains(s.get("mtd", "{.items[0].status}"), "libvirt does not answer") })
 	expect(t, s.apply(), 0)
+	if status := s.get("mtd", "{.items[0].status}"); !regexp.MustCompile(`vm inner on outer: ready, running at \S+ \(KVM\)`).MatchString(status) {
+		t.Errorf("nested_virt did not give the outer VM KVM:\n%s", status)
+	}
 	expect(t, s.ssh("inner", "hostname; ctr tasks ls"), 0, "^inner\n", "-deep-.*RUNNING")
 	expect(t, h.inside("near", "wget -qO- deep"), 0, "^deep\n")
 	s.delete()

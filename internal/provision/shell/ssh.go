@@ -30,8 +30,8 @@ type Login struct {
 	Depth int
 }
 
-// Patience stretches a time limit for a machine at some depth. A VM in a VM may be emulated by an
-// emulated processor, which is tens of times slower again. Its parents keep their own limits.
+// Patience stretches a time limit for a machine at some depth. A VM in a VM that has no KVM may be emulated
+// by an emulated processor, which is tens of times slower again. Its parents keep their own limits.
 func Patience(limit time.Duration, depth int) time.Duration {
 	if depth > 1 {
 		return 12 * limit

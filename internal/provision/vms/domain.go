@@ -31,16 +31,12 @@ func newDomain(child *provision.Child, bridges []string, kvm bool, instanceID st
 			BIOS: &libvirtxml.DomainBIOS{UseSerial: "yes"},
 		},
 		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{}},
-		// The oldest model that today's distributions run on is the quickest to emulate.
-		CPU:     &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: "Nehalem"}},
-		OnCrash: "destroy",
-		Devices: basicDevices(child),
+		CPU:      processor(kvm, config.NestedVirt),
+		OnCrash:  "destroy",
+		Devices:  basicDevices(child),
 	}
 	if kvm {
-		domain.Type, domain.CPU = "kvm", &libvirtxml.DomainCPU{Mode: "host-passthrough"}
-		if !config.NestedVirt {
-			domain.CPU.Features = []libvirtxml.DomainCPUFeature{{Policy: "disable", Name: "vmx"}, {Policy: "disable", Name: "svm"}}
-		}
+		domain.Type = "kvm"
 	}
 	addStorage(domain.Devices, child)
 	for i, link := range guest.Links {
@@ -51,6 +47,27 @@ func newDomain(child *provision.Child, bridges []string, kvm bool, instanceID st
 	unseen := fmt.Sprint(instanceID, config.Image(), config.DiskGB, config.ExtraDisks, guest.Attachments, guest.Links, guest.DNS)
 	domain.Description = fmt.Sprintf("%s%.8x", mark(child.Owner), sha256.Sum256([]byte(xml+unseen)))
 	return domain, err
+}
+
+func processor(kvm, nestedVirt bool) *libvirtxml.DomainCPU {
+	cpu := &libvirtxml.DomainCPU{Mode: "host-passthrough"}
+	set := func(policy string, features ...string) {
+		for _, name := range features {
+			cpu.Features = append(cpu.Features, libvirtxml.DomainCPUFeature{Policy: policy, Name: name})
+		}
+	}
+	if !kvm {
+		// The plainest processor that today's distributions run on, x86-64-v2, is the quickest to emulate.
+		cpu = &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: "qemu64"}}
+		set("require", "ssse3", "sse4.1", "sse4.2", "popcnt")
+	}
+	if !nestedVirt {
+		set("disable", "vmx", "svm")
+	} else if !kvm {
+		// QEMU emulates AMD's virtualization, so the guest has KVM. Without it, its own guests are fifty times slower.
+		set("require", "svm", "npt")
+	}
+	return cpu
 }
 
 // ownFile is a path in the directory of a child's deployment.
