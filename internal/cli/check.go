@@ -94,7 +94,16 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	if len(result.Objects) == 0 && slices.Contains(paths, "-") {
 		return bad(errors.New("no objects on standard input"))
 	}
+	// Likewise a directory with no file to read or skip is most often the wrong one.
+	if len(result.Objects)+len(skipped) == 0 && slices.ContainsFunc(paths, isDirectory) {
+		return bad(fmt.Errorf("no manifests in %s", strings.Join(paths, ", ")))
+	}
 	return nil
+}
+
+func isDirectory(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func (f *checkFlags) check(cmd *cobra.Command, paths []string, options manifest.Options) (result report.Result, skipped []manifest.Skip, err error) {

@@ -50,14 +50,13 @@ func newRootCommand() *cobra.Command {
 	if filepath.Base(os.Args[0]) == "kubectl-davit" {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl davit"}
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(
 		newCheckCommand(), newRenderCommand(), newCRDsCommand(), newGenCommand(),
 		newApplyCommand(), newDiffCommand(), newListCommand(), newStatusCommand(),
 		newHistoryCommand(), newRollbackCommand(), newDeleteCommand(),
 		newSandboxCommand(), newServeCommand(), newSSHCommand(), newVersionCommand(),
 	)
+	explainArguments(root)
 	return root
 }

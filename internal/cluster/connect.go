@@ -3,9 +3,9 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/version"
@@ -50,7 +50,8 @@ func Connect(ctx context.Context, target Target) (*Client, error) {
 
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig or --context")
+		searched := strings.Join(rules.GetLoadingPrecedence(), " or ")
+		return nil, fmt.Errorf("no cluster is configured in %s: set KUBECONFIG, or pass --kubeconfig or --context", searched)
 	} else if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
@@ -25,7 +26,9 @@ func (p *Pool) Enter(ctx context.Context, cluster dynamic.Interface, namespace, 
 		return cluster.Resource(schema.GroupVersionResource{Group: provision.Group, Version: provision.Version, Resource: plural}).Namespace(namespace)
 	}
 	list, err := resource("virtualmachines").List(ctx, metav1.ListOptions{})
-	if err != nil {
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("this cluster has no VMs, since davit serve has not run on it: %w", err)
+	} else if err != nil {
 		return nil, fmt.Errorf("list the VMs: %w", err)
 	}
 	var all, matching []string
