@@ -13,13 +13,13 @@ import (
 	"davit.dev/davit/internal/release"
 )
 
-// generateNames names the objects that have only a generateName. The server would make up
+// GenerateNames names the objects that have only a generateName. The server would make up
 // a new name each time. This one follows from the content, so that the same bundle finds
 // the same object again, after a kill too, and a changed one makes a new object.
-func (p *Plan) generateNames(objects []*manifest.Object) []*manifest.Object {
+func GenerateNames(objects []*manifest.Object, owner string) []*manifest.Object {
 	const suffixLength = 5 // as the server's
 	objects = slices.Clone(objects)
-	alike := map[string]int{}
+	alike, taken := map[string]int{}, map[string]bool{}
 	for i, object := range objects {
 		prefix := textAt(object.Content, "metadata", "generateName")
 		if prefix == "" || object.Name() != "" {
@@ -30,10 +30,15 @@ func (p *Plan) generateNames(objects []*manifest.Object) []*manifest.Object {
 		if len(object.SecretValues()) > 0 || holdsData(object.GVK().GroupKind()) {
 			seed = object.Kind() + " " + object.Namespace() + "/" + prefix
 		}
-		alike[seed]++
-		suffix := utilrand.SafeEncodeString(release.DigestOf([]any{p.options.Owner, seed, alike[seed]})[:suffixLength])
+		var name string
+		for name == "" || taken[name] { // among a thousand, two are likely to get the same suffix
+			alike[seed]++
+			suffix := utilrand.SafeEncodeString(release.DigestOf([]any{owner, seed, alike[seed]})[:suffixLength])
+			name = prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + suffix
+		}
+		taken[name] = true
 		metadata, content := withEntries(mapAt(object.Content, "metadata")), withEntries(object.Content)
-		metadata["name"], content["metadata"] = prefix[:min(len(prefix), names.MaxGeneratedNameLength)]+suffix, metadata
+		metadata["name"], content["metadata"] = name, metadata
 		objects[i] = object.WithContent(content)
 	}
 	return objects

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
@@ -29,24 +30,37 @@ func (p *Plan) firstInNamespaces() map[string]*item {
 	return first
 }
 
-// checkNamespaces refuses objects that would have nowhere to go.
-func (p *Plan) checkNamespaces(ctx context.Context, first map[string]*item) error {
-	return each(ctx, slices.Collect(maps.Keys(first)), func(name string) error {
+// readNamespaces gives nil for a namespace that does not exist, and leaves out one that may not be read.
+func (p *Plan) readNamespaces(ctx context.Context, names []string) (map[string]*unstructured.Unstructured, error) {
+	namespaces := map[string]*unstructured.Unstructured{}
+	err := each(ctx, names, func(name string) error {
 		namespace, err := p.client.Get(ctx, cluster.Address{Resource: cluster.Namespaces, Name: name})
-		if apierrors.IsForbidden(err) {
+		if apierrors.IsForbidden(err) || len(content.IsPathSegmentName(name)) > 0 { // the check refuses such a name
 			return nil
-		} else if err != nil && len(content.IsPathSegmentName(name)) == 0 { // the check has refused any other name
+		} else if err != nil {
 			return fmt.Errorf("read Namespace %s: %w", name, err)
 		}
-		if err == nil && namespace == nil {
-			finding := first[name].source.Finding(diag.Error, "metadata.namespace", "no-namespace", fmt.Sprintf("the namespace %q does not exist", name))
-			finding.Fix = "create it, or add it to the bundle"
-			p.report(finding)
-		} else if err == nil && namespace.GetDeletionTimestamp() != nil {
-			p.report(first[name].source.Finding(diag.Error, "metadata.namespace", "no-namespace", fmt.Sprintf("the namespace %q is being deleted", name)))
-		}
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		namespaces[name] = namespace
 		return nil
 	})
+	return namespaces, err
+}
+
+// checkNamespaces refuses objects that would have nowhere to go. It must follow the choice of hooks, since one that is not due goes nowhere.
+func (p *Plan) checkNamespaces(namespaces map[string]*unstructured.Unstructured) {
+	for name, it := range p.firstInNamespaces() {
+		switch namespace, known := namespaces[name]; {
+		case !known:
+		case namespace == nil:
+			finding := it.source.Finding(diag.Error, "metadata.namespace", "no-namespace", fmt.Sprintf("the namespace %q does not exist", name))
+			finding.Fix = "create it, or add it to the bundle"
+			p.report(finding)
+		case namespace.GetDeletionTimestamp() != nil:
+			p.report(it.source.Finding(diag.Error, "metadata.namespace", "no-namespace", fmt.Sprintf("the namespace %q is being deleted", name)))
+		}
+	}
 }
 
 type access = authorizationv1.ResourceAttributes

@@ -19,7 +19,7 @@ import (
 // resolve turns the bundle into items that know their address and what to send.
 func (p *Plan) resolve(ctx context.Context, objects []*manifest.Object) error {
 	p.secrets.bundle = objects
-	objects = slices.DeleteFunc(p.prepareOwnKinds(p.generateNames(objects)), func(object *manifest.Object) bool {
+	objects = slices.DeleteFunc(p.prepareOwnKinds(GenerateNames(objects, p.options.Owner)), func(object *manifest.Object) bool {
 		hook := parseHook(object.Content)
 		if hook != nil && !hook.everRuns() {
 			p.note(fmt.Sprintf("%s is a %s hook, and is not applied", object, strings.Join(hook.events, ", ")))

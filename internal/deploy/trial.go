@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"davit.dev/davit/internal/check"
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
 )
@@ -20,9 +19,12 @@ func (p *Plan) try(ctx context.Context, it *item, offline verdict) ([]diag.Findi
 	if !it.writes() {
 		return offline.accepted(), nil
 	}
+	if refusals := refuseOversized(it); refusals != nil && !offline.refuses() {
+		return append(refusals, offline.accepted()...), nil
+	}
 	var err error
 	switch {
-	case it.groupKind() == secretKind && offline.Verdict == check.Invalid:
+	case it.groupKind() == secretKind && offline.malformed():
 		// The server would write a value of the wrong type to its own log.
 		return slices.Concat(offline.Server, offline.Beyond), nil
 	case !it.served || p.definitionChanges(it):

@@ -38,6 +38,11 @@ func (v verdict) accepted() []diag.Finding {
 // refuses reports whether the check found what the cluster's own server would refuse.
 func (v verdict) refuses() bool { return v.Verdict == check.Invalid && !v.foreign }
 
+// malformed reports whether the check found more than missing fields, which the live object may have.
+func (v verdict) malformed() bool {
+	return slices.ContainsFunc(v.Server, func(f diag.Finding) bool { return f.Severity == diag.Error && f.Rule != "required" })
+}
+
 // undisputed is what stands when the server is not asked.
 func (v verdict) undisputed() []diag.Finding {
 	if v.refuses() {

@@ -43,6 +43,7 @@ func syncResources(p *pass) error {
 	if err != nil {
 		return err
 	}
+	objects = deploy.GenerateNames(objects, p.key().String()) // they are watched by name
 	if err := p.watchObjects(objects); err != nil {
 		return err
 	}

@@ -91,6 +91,7 @@ func syncService(p *pass) error {
 
 func (p *pass) expose(ports []record) error {
 	if len(ports) == 0 || !p.flag("enabled") {
+		p.fields["backend_handle"] = nil // a Service that was someone else's has left one too
 		return p.prune(nil)
 	}
 	namespace, err := p.serviceNamespace()

@@ -25,7 +25,7 @@ func TestFaults(t *testing.T) {
 		"library":    brokenProgramIsNotPruned,
 		"slow-login": slowLoginIsWaitedFor, "in-sync": unchangedIsNeverWrong,
 		"few-requests": smallRunTakesFewRequests, "expired": expiredListsAndWatchesStartOver, "sizes": sizeLimitsAreTheServers,
-		"long-text":  longTextsAreComparedQuickly,
+		"long-text": longTextsAreComparedQuickly, "partial-secret": liveSecretMayHaveTheRequiredKeys, "idle-hook": onlyADueHookNeedsItsNamespace,
 		"bad-secret": badSecretIsNeverSent, "dead-api": deadAggregatedAPIStopsNothingElse, "no-watch": deletionIsAwaitedWithoutAWatch,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -55,6 +56,26 @@ func badSecretIsNeverSent(p place) {
 	if p.expect(result.Stderr, "stringData"); strings.Contains(result.Output(), "marker") {
 		p.Errorf("the value is shown:\n%s", result.Output())
 	}
+}
+
+func liveSecretMayHaveTheRequiredKeys(p place) {
+	partial := p.file("{apiVersion: v1, kind: Secret, type: kubernetes.io/tls, metadata: {name: issued, labels: {app: web}}}")
+	p.expect(p.davit(1, "apply", partial).Stderr, "tls.crt", "nothing was changed")
+	issued := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: "issued"}, Type: corev1.SecretTypeTLS,
+		StringData: map[string]string{"tls.crt": "certificate", "tls.key": "private"},
+	}
+	if _, err := p.client.Typed.CoreV1().Secrets(p.namespace).Create(p.Context(), issued, metav1.CreateOptions{FieldManager: "issuer"}); err != nil {
+		p.Fatal(err)
+	}
+	p.expect(p.davit(0, "apply", partial).Stderr, "1 changed")
+}
+
+func onlyADueHookNeedsItsNamespace(p place) {
+	const hook = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, namespace: later, annotations: {helm.sh/hook: pre-upgrade}}}\n"
+	p.davit(0, "apply", "--name", "app", p.file(configMapBundle("c", 1, "1")+hook))
+	upgrade := p.davit(1, "apply", "--name", "app", p.file(configMapBundle("c", 1, "2")+hook))
+	p.expect(upgrade.Stderr, `the namespace "later" does not exist`, "nothing was changed")
 }
 
 func expiredListsAndWatchesStartOver(p place) {
@@ -118,6 +139,8 @@ func sizeLimitsAreTheServers(p place) {
 	p.davit(0, "apply", p.file(configMapBundle("markup", 1, strings.Repeat("<&>", 300<<10))))
 	for _, load := range []int{1800 << 10, 2500 << 10} { // past etcd's limit, and past its client's
 		crd, crate := p.crates(load)
+		p.expect(p.davit(1, "apply", p.file(crd+crate)).Stderr, "etcd stores 1.5 MiB", "bundle.yaml:5", "nothing was changed")
+		crate = strings.Replace(crate, "name: one", `name: one, annotations: {davit.dev/allow-large: "true"}`, 1)
 		p.expect(p.davit(1, "apply", p.file(crd+crate)).Stderr, "too large for the cluster to store", "bundle.yaml:5")
 	}
 	_, crate := p.crates(3 << 20)

@@ -28,6 +28,8 @@ func TestRecordsInASandbox(t *testing.T) {
 	k.run("hooks run after a refusal or a failure", lateHooks)
 	k.run("a slice that moves is ready with its new pod", movedSlice)
 	k.run("a renamed object is ready with the pod that uses it", renamedInputs)
+	k.run("a renamed trust domain is ready with its objects", renamedDomain)
+	k.run("an object with a generated name is mended", generatedName)
 	k.run("a pod cannot pass for an instance's", forgedPods)
 	k.run("a record that could not be stored says so", oversized)
 	k.run("a new record's objects are not read first", noReads)

@@ -44,6 +44,17 @@ func resources(k kube) {
 	k.expect("namespaces kept", "{.status.phase}", "Active")
 }
 
+func generatedName(k kube) {
+	const record = "KubernetesResourceInstance generated"
+	k.record(record, definition("{apiVersion: v1, kind: ConfigMap, metadata: {generateName: generated-}, data: {a: wanted}}"))
+	k.status(record, "1 OK")
+	made := "configmaps default/" + k.show(record, "{.status.inventory[0].name}")
+	for range 2 { // the first may be mended by a pass that was due anyway
+		k.delete(made)
+		k.await(made, "{.data.a}", "wanted")
+	}
+}
+
 func badResources(k kube) {
 	const record = "KubernetesResourceInstance bad"
 	k.record(record, definition(configMap("never", "x"), strings.Replace(deployment("bad", ""), "selector", "replicas: -1, selector", 1)))

@@ -37,3 +37,18 @@ func renamedInputs(k kube) {
 	k.status("TrustDomain renamed", "1 OK")
 	k.expect("pods renamed-again/renamed", "{.status.phase}", "Running")
 }
+
+func renamedDomain(k kube) {
+	k.record("TrustDomain podless", "{}")
+	k.record("KubernetesConfigMap podless", "{trust_domain: podless}")
+	k.record("Service podless", "{}")
+	k.record("Slice podless", "{trust_domain: podless, service: podless}")
+	k.record("ServicePort podless", "{service: podless, internal_port: 80}")
+	k.status("KubernetesConfigMap podless", "1 OK")
+	k.status("ServicePort podless", "1 OK")
+	k.await("services podless/podless", "{.spec.type}", "NodePort")
+	k.record("TrustDomain podless", "{name: podless-again}")
+	k.status("TrustDomain podless", "1 OK")
+	k.expect("configmaps podless-again/podless", "{.metadata.name}", "podless")
+	k.expect("services podless-again/podless", "{.spec.type}", "NodePort")
+}

@@ -31,7 +31,7 @@ type verifier struct {
 // value reports whether value itself fits and, if not, what could stand for it.
 func (v *verifier) value(s, parent *Shape, value any) (mended any, fits bool) {
 	if s.free {
-		v.size += sizeOf(value)
+		v.size += SizeOf(value)
 		return nil, true
 	}
 	switch value := value.(type) {
@@ -57,7 +57,7 @@ func (v *verifier) value(s, parent *Shape, value any) (mended any, fits bool) {
 	if fits {
 		return nil, true
 	}
-	v.size += sizeOf(value)
+	v.size += SizeOf(value)
 	return v.wrongType(s, value), false
 }
 
@@ -70,7 +70,7 @@ func (v *verifier) entries(s, parent *Shape, entries map[string]any) {
 			child = field.shape
 		}
 		if child == nil {
-			v.size += sizeOf(value)
+			v.size += SizeOf(value)
 			v.unknownField(s, parent, entries, key)
 		} else if mended, fits := v.value(child, s, value); !fits && v.mend {
 			entries[key] = mended
@@ -202,18 +202,19 @@ func literal(value any) string {
 	return fmt.Sprint(value)
 }
 
-func sizeOf(value any) int {
+// SizeOf is a lower bound on the length of a value as JSON.
+func SizeOf(value any) int {
 	size := 1
 	switch value := value.(type) {
 	case string:
 		size += len(value) + 1
 	case []any:
 		for _, item := range value {
-			size += sizeOf(item)
+			size += SizeOf(item)
 		}
 	case map[string]any:
 		for key, item := range value {
-			size += len(key) + 3 + sizeOf(item)
+			size += len(key) + 3 + SizeOf(item)
 		}
 	}
 	return size
