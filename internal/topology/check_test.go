@@ -57,6 +57,7 @@ func TestEachBrokenRuleIsFoundAtItsField(t *testing.T) {
 		{"name: web", "name: Outer", "containers[0].name", "duplicate-name"},
 		{"name: web", "name: two", "containers[0].name", "duplicate-name"},
 		{"name: wide", "name: app", "networks[1].name", "duplicate-name"},
+		{"mount_path: /data", `mount_path: /data, type: cifs, host: h, path: p, username: "Doe, J"`, "volumes[0].username", "invalid-value"},
 		{"name: web", `name: "a;b"`, "containers[0].name", "invalid-name"},
 		{"networks: [app], cpu", "networks: [ap], cpu", "nested_vms[1].networks[0]", "unknown-network"},
 		{"networks: [app], cpu", "networks: [], cpu", "nested_vms[1].networks", "required"},

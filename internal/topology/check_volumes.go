@@ -83,6 +83,9 @@ func (m *Model) checkVolumeValues(field string, v *provision.Volume) {
 	} else if v.Type == "cifs" && strings.Contains(v.Path, ",") {
 		m.refuse(field+".path", "invalid-value", "a share's name cannot hold a comma")
 	}
+	if v.Type == "cifs" && strings.Contains(v.Username, ",") {
+		m.refuse(field+".username", "invalid-value", "mount.cifs cannot pass on a user's name that holds a comma")
+	}
 	switch endpoint, err := url.Parse(v.Host); {
 	case v.Host == "":
 	case onHost(v) && !slices.Contains(m.ParentVMs, v.Host):

@@ -75,7 +75,10 @@ func (p *planner) instances(c *provision.Container) []Child {
 
 func (p *planner) replica(instance provision.Instance) Child {
 	c, number := &instance.Config, strconv.Itoa(instance.Replica)
-	child := p.child(c.Name, strings.Join([]string{"davit", p.Owner, c.Name, instance.Revision, number}, "-"), c.ParentVM)
+	// containerd takes IDs of up to 76 characters. The revision tells apart names that begin alike.
+	const room = 44
+	short := strings.TrimRight(c.Name[:min(len(c.Name), room)], "-_")
+	child := p.child(c.Name, strings.Join([]string{"davit", p.Owner, short, instance.Revision, number}, "-"), c.ParentVM)
 	child.Container = &instance
 	child.Needs = append(child.Needs, p.firewall(c.ParentVM))
 	for _, mount := range c.Volumes {

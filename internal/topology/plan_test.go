@@ -223,3 +223,27 @@ func TestOnlyAServerHasATrial(t *testing.T) {
 		}
 	}
 }
+
+func TestLongNamesFitContainerd(t *testing.T) {
+	stem := strings.Repeat("a", 43) + "-"
+	m := modelOf(t, fmt.Sprintf(`{name: shop, parent_vms: [one],
+		containers: [{name: %sleft, image: web, parent_vm: one}, {name: %[1]srest, image: web, parent_vm: one},
+		{name: %s, image: web, parent_vm: one}]}`, stem, strings.Repeat("b", maxNameLength)))
+	plan, err := m.Plan(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ids := map[string]bool{}
+	for _, child := range plan.Children {
+		if child.Spec.Container == nil {
+			continue
+		}
+		ids[child.Spec.ID] = true
+		if len(child.Spec.ID+"-trial") > 76 || strings.Contains(child.Spec.ID, "--") {
+			t.Errorf("containerd would refuse %s, or its trial", child.Spec.ID)
+		}
+	}
+	if len(ids) != 3 {
+		t.Errorf("three containers have the IDs %v", ids)
+	}
+}

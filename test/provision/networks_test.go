@@ -95,6 +95,7 @@ func testIsolation(t *testing.T, site *site) {
 		}
 	}
 	expect(t, h.try("busybox wget -qO- 127.0.0.1:8081; busybox wget -qO- 127.0.0.1"), 0, "db\nnative")
+	expect(t, h.inside("native", "grep ' /etc/hosts ' /proc/self/mountinfo | tail -n 1"), 0, "/davit/[0-9a-f]+/hosts/")
 	reaches(t, h, "web", "modern", true)
 	reaches(t, h, "web", h.address+":8080", true)
 	reaches(t, h, "web", labAddress+":8000", true)

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"davit.dev/davit/internal/testkit"
@@ -88,11 +89,20 @@ func testDirectorySnapshots(t *testing.T, site *site) {
 	expect(t, s.apply(), 0)
 	const describe = "cd /var/lib/data; ls; stat -c '%u %a' . file; sha256sum file"
 	written := h.run(t, "cd /var/lib/data; head -c 3000000 /dev/urandom >file; chown 70 file; chmod 600 file; "+describe)
+	// Access control lists and capabilities are extended attributes too.
+	onDisk := filepath.Join(h.dir, "var/lib/data/file")
+	must(t, syscall.Setxattr(onDisk, "user.note", []byte("kept"), 0))
 	s.object("VolumeSnapshot", "kept", "{name: kept, volume_name: data, retention_days: 0, auto_delete: false}")
 	expect(t, s.apply(), 0)
 	expect(t, h.inside("app", "echo damage >/data/file; touch /data/stray"), 0)
+	h.run(t, "mount --mkdir -t tmpfs tmpfs /var/lib/data/inner")
 	stack("from_snapshot: kept")
-	expect(t, s.apply(), 0)
+	expect(t, s.apply(), 1, "has another file system inside it")
+	h.run(t, "test -e /var/lib/data/file; umount /var/lib/data/inner")
+	eventually(t, "it is restored", func() bool { return s.get("mtd", "{.items[0].status.conditions[0].status}") == "True" })
+	if size, err := syscall.Getxattr(onDisk, "user.note", nil); size != len("kept") {
+		t.Errorf("the restored file has lost its attribute: %v", err)
+	}
 	if restored := h.run(t, describe); restored != written {
 		t.Errorf("restored %q, want %q", restored, written)
 	}
@@ -117,15 +127,21 @@ func testDirectorySnapshots(t *testing.T, site *site) {
 	h.requireClean(t)
 }
 
-func testCloudVolume(t *testing.T, site *site) {
-	const password = "s3cret-of-the-bucket"
-	store := t.TempDir()
-	must(t, os.Mkdir(filepath.Join(store, "bucket"), 0o755))
-	must(t, os.WriteFile(filepath.Join(store, "bucket", "old"), []byte("from the bucket"), 0o644))
+func serveS3(t *testing.T, store, password string) (stop func()) {
 	s3 := exec.Command(testkit.Program(t, os.Getenv("DAVIT_S3_SERVER")), "serve", "s3", store, "--addr", labAddress+":9000")
 	s3.Env = append(os.Environ(), `RCLONE_AUTH_KEY="user,`+password+`"`)
 	must(t, s3.Start())
-	t.Cleanup(func() { _ = s3.Process.Kill(); _ = s3.Wait() })
+	stop = func() { _ = s3.Process.Kill(); _ = s3.Wait() }
+	t.Cleanup(stop)
+	return stop
+}
+
+func testCloudVolume(t *testing.T, site *site) {
+	password := "s3cret-of-the-bucket"
+	store := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(store, "bucket"), 0o755))
+	must(t, os.WriteFile(filepath.Join(store, "bucket", "old"), []byte("from the bucket"), 0o644))
+	stopServing := serveS3(t, store, password)
 
 	h := newHost(t, "one", "containerd")
 	s := site.scope(t, h)
@@ -148,6 +164,21 @@ func testCloudVolume(t *testing.T, site *site) {
 	})
 	h.run(t, `kill -KILL "$(pgrep -x rclone)"`)
 	eventually(t, "the container has a live mount again", func() bool { return h.inside("app", "cat /data/old").Stdout == "from the bucket" })
+
+	// What is written after the password has been revoked goes up with the next one.
+	expect(t, h.inside("app", "touch /data/late"), 0)
+	stopServing()
+	password += "-renewed"
+	serveS3(t, store, password)
+	expect(t, h.inside("app", "echo after all >/data/late"), 0)
+	stack("")
+	expect(t, s.apply(), 0)
+	eventually(t, "the late file is in the bucket", func() bool {
+		data, _ := os.ReadFile(filepath.Join(store, "bucket", "late"))
+		return string(data) == "after all\n"
+	})
+	eventually(t, "the container has the new mount", func() bool { return h.inside("app", "cat /data/late").Stdout == "after all\n" })
+
 	s.object("VolumeSnapshot", "copy", "{name: copy, volume_name: data}")
 	expect(t, s.apply(), 0)
 	expect(t, h.inside("app", "echo damage >/data/old"), 0)

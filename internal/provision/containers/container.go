@@ -48,7 +48,7 @@ func script(job *driver.Job) shell.Script {
 		}
 	}
 	layerGB := 0
-	if c.Config.Runtime == "containerd" && c.Config.LimitsDisk() {
+	if c.Config.LimitsDisk() {
 		layerGB = c.Config.DiskGB
 	}
 	args, links := flags(job.Child), linkLines(c.Links)

@@ -104,12 +104,13 @@ prepare() {
 }
 
 create() {
+	[ "$runtime" != docker ] || [ "$layer_gb" = 0 ] || require_docker_quota
 	if [ "$runtime" = containerd ]; then
 		: >"$log"
 		drop_layer
 		cli containers create --label "$mark=$owner" "$@" "$image" "$id"
 	elif ! output=$(cli create --name "$id" --label "$mark=$owner" "$@" "$image" 2>&1); then
-		case $output in *storage-opt* | *[Qq]uota*) refuse "$runtime on $machine cannot enforce disk_gb: $output" ;; esac
+		case $output in *storage[-\ ]opt* | *[Qq]uota*) refuse "$runtime on $machine cannot enforce disk_gb: $output" ;; esac
 		fail "$output"
 	else
 		# Both runtimes drop a limit that the kernel lacks, with a warning.
@@ -157,18 +158,17 @@ freeze() {
 	thaw 2>/dev/null || :
 	running || return 0
 	if [ "$runtime" = containerd ]; then
-		cli tasks pause "$id"
 		thaw_later ctr --namespace default tasks resume "$id"
+		cli tasks pause "$id"
 	else
-		cli pause "$id"
 		thaw_later "$runtime" unpause "$id"
+		cli pause "$id"
 	fi
 }
 
 thaw() {
 	[ -e "$run/$id.frozen" ] || return 0
-	rm "$run/$id.frozen"
-	if [ "$runtime" = containerd ]; then cli tasks resume "$id"; else cli unpause "$id"; fi
+	if [ "$runtime" = containerd ]; then cli tasks resume "$id"; else cli unpause "$id"; fi && rm "$run/$id.frozen"
 }
 
 halt() {
@@ -197,7 +197,7 @@ destroy() {
 		! exists "$id-net" || cli rm --force "$id-net" >/dev/null
 		cli rmi "$(holder_image)" >/dev/null 2>&1 || :
 	fi
-	rm -f "$dir/containers/$id".* "$run/$id.pid" "$run/$id.exit" "$run/$id.started" "$run/$id.mounts"
+	rm -f "$dir/containers/$id".* "$run/$id.pid" "$run/$id.exit" "$run/$id.started" "$run/$id.mounts" "$run/$id.frozen"
 }
 
 remove() {

@@ -31,7 +31,8 @@ func flags(child *provision.Child) []string {
 
 	switch namespace := "/run/netns/" + child.ID; {
 	case c.HostNetwork:
-		add([]string{"--net-host"}, []string{"--network", "host"})
+		// ctr's --net-host would mount the parent's hosts and resolv.conf over ours.
+		add([]string{"--with-ns", "network:/proc/self/ns/net"}, []string{"--network", "host"})
 	case config.Runtime == "docker":
 		args = append(args, "--network", "container:"+child.ID+"-net")
 	default:

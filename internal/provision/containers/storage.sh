@@ -24,6 +24,12 @@ limit_layer() {
 	chmod 700 "$layer"
 }
 
+# With containerd's image store, Docker takes --storage-opt and ignores it.
+require_docker_quota() {
+	storage=$(cli info -f '{{.DriverStatus}}')
+	case $storage in *io.containerd.snapshotter*) refuse "docker on $machine cannot enforce disk_gb: it uses containerd's image store" ;; esac
+}
+
 drop_layer() {
 	[ -e "$layer_image" ] || return 0
 	[ -z "$(losetup -j "$layer_image")" ] || umount "$layer_image"

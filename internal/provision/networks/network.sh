@@ -2,6 +2,8 @@
 trunk=dx${id#dv}
 tunnel=dw${id#dv}
 link=/sys/class/net
+# Ubuntu's AppArmor profile for wg lets it read keys nowhere else.
+key_file=/etc/wireguard/davit-$id.key
 
 marked() { first_line "$link/$1/ifalias"; [ "$line" = "davit $owner" ]; }
 
@@ -128,16 +130,16 @@ connect() {
 # The private key is made on the parent, and never leaves it.
 tunnel_key() {
 	have wg || refuse "$machine cannot enforce require_auth_between_tiers: it lacks the program wg"
-	own_dir "$dir/networks"
-	[ -s "$dir/networks/$id.key" ] || (umask 077 && wg genkey >"$dir/networks/$id.key")
-	echo "public_key=$(wg pubkey <"$dir/networks/$id.key")"
+	own_dir "${key_file%/*}"
+	[ -s "$key_file" ] || (umask 077 && wg genkey >"$key_file")
+	echo "public_key=$(wg pubkey <"$key_file")"
 }
 
 dig_tunnel() {
 	add "$tunnel" type wireguard || refuse "$machine cannot enforce require_auth_between_tiers: its kernel lacks WireGuard"
 	ip address replace "$private/32" dev "$tunnel"
 	ip link set dev "$tunnel" up
-	wg set "$tunnel" listen-port "$tunnel_port" private-key "$dir/networks/$id.key"
+	wg set "$tunnel" listen-port "$tunnel_port" private-key "$key_file"
 	for key in $(wg show "$tunnel" peers); do
 		case "$peers" in *" $key"*) ;; *) wg set "$tunnel" peer "$key" remove ;; esac
 	done
@@ -154,19 +156,20 @@ forward() {
 		[ -z "$in_vm" ] || setting net/ipv6/conf/all/forwarding 1
 		first_line /proc/sys/net/ipv6/conf/all/forwarding
 		[ "$line" = 1 ] || refuse "$machine needs net.ipv6.conf.all.forwarding=1 for the subnet $subnet"
-		return
+	else
+		setting net/ipv4/ip_forward 1
+		setting "net/ipv4/conf/$id/route_localnet" 1
 	fi
-	setting net/ipv4/ip_forward 1
-	setting "net/ipv4/conf/$id/route_localnet" 1
 	docker_rules -I
 }
 
 # Docker drops all forwarding but what its DOCKER-USER chain allows. Our own table still filters.
 docker_rules() {
-	[ -S /run/docker.sock ] && have iptables && iptables -w -S DOCKER-USER >/dev/null 2>&1 || return 0
+	tables=ip${ipv6:+6}tables
+	[ -S /run/docker.sock ] && have $tables && $tables -w -S DOCKER-USER >/dev/null 2>&1 || return 0
 	for side in -i -o; do
 		rule="DOCKER-USER $side $id -m comment --comment davit-$owner -j ACCEPT"
-		if iptables -w -C $rule 2>/dev/null; then [ "$1" = -I ] || iptables -w -D $rule; else [ "$1" = -D ] || iptables -w -I $rule; fi
+		if $tables -w -C $rule 2>/dev/null; then [ "$1" = -I ] || $tables -w -D $rule; else [ "$1" = -D ] || $tables -w -I $rule; fi
 	done
 }
 
@@ -197,6 +200,6 @@ remove() {
 	drop "$id"
 	[ -z "$routed" ] || [ -z "$ipv6" ] || { holder; [ -z "$holder" ] || answer_for '' "$holder"; }
 	docker_rules -D
-	rm -f "$run/$id.seen" "$run/$id.trunk" "$dir/networks/$id.key"
+	rm -f "$run/$id.seen" "$run/$id.trunk" "$key_file"
 	drop_empty
 }

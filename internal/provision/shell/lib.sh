@@ -57,6 +57,7 @@ sha256_of() {
 }
 
 # thaw_later COMMAND... runs a command in ten minutes, should the server die before it removes $run/$id.frozen.
+# It comes before the freezing, and the file goes after the thawing, so that no failure falls between.
 thaw_later() {
 	echo "$token" >"$run/$id.frozen"
 	sh -c 'file=$1 token=$2; shift 2; for _ in $(seq 600); do [ "$(cat "$file")" = "$token" ] || exit 0; sleep 1; done; "$@"' \

@@ -40,9 +40,12 @@ restore_image() {
 restore_files() {
 	[ "$first_entry" = ./ ] || refuse "the snapshot $snapshot is of a local volume, and $name is of type $type"
 	case $(realpath "$files")/ in "$(realpath "$point" | sed 's|/$||')"/*) refuse "$point holds davit's own files, and cannot be restored" ;; esac
+	# What is mounted inside would be neither saved nor deleted, and stop the restore half way.
+	[ "$(find "$point/" -xdev -type d -printf '%D\n' | sort -u | wc -l)" = 1 ] || refuse "$point has another file system inside it, and cannot be restored"
 	# After an attempt that was cut short, the directory no longer has what is worth keeping.
 	if [ ! -e "$files/$id.saved" ]; then
-		(umask 077 && tar --sparse --one-file-system --numeric-owner -cf "$files/$id.part" -C "$point" .)
+		(umask 077 && tar --sparse --one-file-system --numeric-owner --xattrs -cf "$files/$id.part" -C "$point" .) ||
+			{ rm -f "$files/$id.part"; exit 1; }
 		sync "$files/$id.part"
 		mv "$files/$id.part" "$replaced.tar"
 		: >"$files/$id.saved"
@@ -50,7 +53,7 @@ restore_files() {
 	find "$point/" -xdev -mindepth 1 -delete
 	case $type in
 	cifs | cloud) tar -xf "$archive" -C "$point" --no-same-owner --no-same-permissions --no-overwrite-dir ;;
-	*) tar -xf "$archive" -C "$point" --numeric-owner ;;
+	*) tar -xf "$archive" -C "$point" --numeric-owner --xattrs --xattrs-include='*' ;;
 	esac
 	rm "$files/$id.saved"
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"davit.dev/davit/api/provision"
@@ -20,6 +21,9 @@ import (
 var snapshotScript string
 
 const thawTimeout = time.Minute
+
+// turns has a *sync.Mutex for each owner. Snapshots that share a writer would thaw it under each other.
+var turns sync.Map
 
 // Snapshot is a file on a host.
 type Snapshot struct {
@@ -61,10 +65,13 @@ func (s Shelf) Take(ctx context.Context, volume *provision.Child, writers []Writ
 	if facts, err := script.Run(ctx, s.Machine, "taken"); err != nil || facts["file"] != "" {
 		return readSnapshot(facts, err)
 	}
+	turn, _ := turns.LoadOrStore(volume.Owner, new(sync.Mutex))
+	turn.(*sync.Mutex).Lock()
 	err := whileFrozen(ctx, writers, func() error {
 		_, err := script.Run(ctx, s.Machine, "copy")
 		return err
 	})
+	turn.(*sync.Mutex).Unlock()
 	if err != nil {
 		return Snapshot{}, err
 	}

@@ -3,18 +3,20 @@
 
 freeze() {
 	need fsfreeze
+	# Given a plain directory, fsfreeze freezes the file system around it.
+	mounted "$point" || fail "$name is not mounted on $machine"
 	thaw 2>/dev/null || :
-	fsfreeze --freeze "$point"
 	thaw_later fsfreeze --unfreeze "$point"
+	fsfreeze --freeze "$point"
 }
 
-thaw() {
-	rm -f "$run/$id.frozen"
-	fsfreeze --unfreeze "$point"
-}
+thaw() { fsfreeze --unfreeze "$point" && rm -f "$run/$id.frozen"; }
 
 # The comment gives two snapshots of the same contents a file each, and so a date each.
-pack() { (umask 077 && tar --sparse --format=posix --pax-option="comment=$uid" -cf "$shelf/$uid.part" "$@"); }
+# A copy that has filled the disk must go, or the volumes beside it could not grow.
+pack() {
+	(umask 077 && tar --sparse --format=posix --pax-option="comment=$uid" -cf "$shelf/$uid.part" "$@") || { rm -f "$shelf/$uid.part"; exit 1; }
+}
 
 inventory() { find "$point/" -xdev ! -type d -printf '%p %s %T@\n' | sort | sha256sum; }
 
@@ -28,7 +30,7 @@ copy() {
 	[ "$type" = host ] || mounted "$point" || fail "$name is not mounted on $machine"
 	# A directory may have writers that davit cannot hold still.
 	before=$(inventory)
-	pack --one-file-system --numeric-owner -C "$point" . || { rm -f "$shelf/$uid.part"; exit 1; }
+	pack --one-file-system --numeric-owner --xattrs -C "$point" .
 	[ "$before" = "$(inventory)" ] || { rm -f "$shelf/$uid.part"; fail "something wrote to $name while it was copied"; }
 }
 

@@ -20,6 +20,8 @@ import (
 var (
 	//go:embed volume.sh
 	volumeScript string
+	//go:embed cloud.sh
+	cloudScript string
 	//go:embed restore.sh
 	restoreScript string
 )
@@ -73,7 +75,7 @@ func newScript(child *provision.Child, password string) (shell.Script, error) {
 	if source != "" {
 		mounted = append(mounted, source, credentials, v.MountMode, v.IOPS, v.ThroughputMbps)
 	}
-	return shell.For(child, volumeScript+restoreScript, shell.Vars{
+	return shell.For(child, volumeScript+cloudScript+restoreScript, shell.Vars{
 		"type":        v.Type,
 		"point":       child.Volume.MountPoint,
 		"access":      access,
@@ -113,7 +115,10 @@ func remote(v provision.Volume, password string) (source string, credentials []s
 		}
 		return v.Host + ":" + v.Path, nil, nil
 	case "cifs":
-		if v.Username != "" {
+		// mount.cifs does not take a domain from the user's name.
+		if domain, user, found := strings.Cut(v.Username, `\`); found {
+			credentials = []string{"domain=" + domain, "username=" + user, "password=" + password}
+		} else if v.Username != "" {
 			credentials = []string{"username=" + v.Username, "password=" + password}
 		}
 		return "//" + v.Host + "/" + strings.TrimLeft(v.Path, "/"), credentials, nil
@@ -144,6 +149,6 @@ func rcloneConfig(v provision.Volume, password string) []string {
 
 // Remove implements driver.Driver.
 func (Driver) Remove(ctx context.Context, job *driver.Job) error {
-	_, err := shell.For(job.Child, volumeScript, shell.Vars{"delete_data": job.DeleteData}).Run(ctx, job.Machine, "remove")
+	_, err := shell.For(job.Child, volumeScript+cloudScript, shell.Vars{"delete_data": job.DeleteData}).Run(ctx, job.Machine, "remove")
 	return err
 }

@@ -14,7 +14,7 @@ ensure() {
 	first_line "$files/$id.mount"
 	old=$line
 	if [ -n "$old" ] && ! holds "$files/$id.mount" "$point$newline$config"; then
-		! mounted "$old" || await_uploads
+		! mounted "$old" || stop_rclone
 		unmount
 	fi
 	[ -n "$point" ] || return 0
@@ -108,27 +108,6 @@ mount_cifs() {
 	login=guest
 	[ -z "$credentials" ] || { store "$files/$id.login" "$credentials"; login=credentials=$files/$id.login; }
 	mount -t cifs -o "$access,$login,dir_mode=0$mode" -- "$source" "$point"
-}
-
-mount_cloud() {
-	need rclone
-	store "$files/$id.login" "$credentials"
-	rclone lsf --config "$files/$id.login" --max-depth 1 --retries 1 --low-level-retries 1 --contimeout 10s --timeout 20s "$source" >/dev/null
-	own_dir "$files/$id.cache"
-	[ "$access" = rw ] && limits= || limits=--read-only
-	[ "$iops" = 0 ] || limits="$limits --tpslimit $iops"
-	[ "$mbps" = 0 ] || limits="$limits --bwlimit $((mbps * 125000))B"
-	rclone mount --config "$files/$id.login" --daemon --allow-other --umask 0 --dir-perms "0$mode" --file-perms 0644 \
-		--cache-dir "$files/$id.cache" --vfs-cache-mode writes --vfs-write-back 1s --dir-cache-time 10s $limits "$source" "$point" >"$run/$id.log" 2>&1 ||
-		fail "rclone cannot mount $name: $(tail -n 3 "$run/$id.log")"
-}
-
-await_uploads() {
-	first_line "$files/$id.mount"
-	[ -n "$line" ] && grep -rqs '"Dirty": true' "$files/$id.cache/vfsMeta" || return 0
-	# If rclone has died, the stored script mounts it as it was, once this one has let go of the lock.
-	mounted "$line" || [ ! -e "$dir/boot/2-$id.sh" ] || sh -c 'sh "$1" &' - "$dir/boot/2-$id.sh" >/dev/null 2>&1
-	postpone "rclone is still uploading what was written to $name"
 }
 
 unmount() {
