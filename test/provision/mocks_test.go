@@ -161,7 +161,7 @@ func TestIPv6TunnelBesideDockerAndAppArmor(t *testing.T) {
 	job.Cluster = peers{}
 	_, err := networks.Segments{}.Ensure(t.Context(), job)
 	must(t, err)
-	if calls := m.calls(t); !strings.Contains(calls, "ip6tables -w -I DOCKER-USER -o dv1") || !strings.Contains(calls, "private-key") {
+	if calls := m.calls(t); !strings.Contains(calls, "ip6tables -w -A FORWARD -o dv1") || !strings.Contains(calls, "private-key") {
 		t.Errorf("the bridge is not let through, or the tunnel has no key:\n%s", calls)
 	}
 }

@@ -160,16 +160,17 @@ forward() {
 		setting net/ipv4/ip_forward 1
 		setting "net/ipv4/conf/$id/route_localnet" 1
 	fi
-	docker_rules -I
+	docker_rules -A
 }
 
-# Docker drops all forwarding but what its DOCKER-USER chain allows. Our own table still filters.
+# Docker has the FORWARD chain drop what no rule accepts. Ours go last, so that Docker's
+# and the administrator's come first. Our own table still filters.
 docker_rules() {
 	tables=ip${ipv6:+6}tables
 	[ -S /run/docker.sock ] && have $tables && $tables -w -S DOCKER-USER >/dev/null 2>&1 || return 0
 	for side in -i -o; do
-		rule="DOCKER-USER $side $id -m comment --comment davit-$owner -j ACCEPT"
-		if $tables -w -C $rule 2>/dev/null; then [ "$1" = -I ] || $tables -w -D $rule; else [ "$1" = -D ] || $tables -w -I $rule; fi
+		rule="FORWARD $side $id -m comment --comment davit-$owner -j ACCEPT"
+		if $tables -w -C $rule 2>/dev/null; then [ "$1" = -A ] || $tables -w -D $rule; else [ "$1" = -D ] || $tables -w -A $rule; fi
 	done
 }
 
