@@ -24,23 +24,26 @@ type tool struct {
 }
 
 // fleets are two versions of a release of apps like those of the shared workload, which differ in every ConfigMap.
-// Each is the directory of templates of a chart.
+// Beside each directory is a chart of the same files.
 type fleets struct{ old, changed string }
 
 func writeFleets(b *testing.B, apps int) fleets {
 	app, err := os.ReadFile(filepath.Join(sharedWorkloads(b), "fleet", "000.yaml"))
 	must(b, err)
 	version := func(mode string) string {
-		chart := b.TempDir()
-		write(b, filepath.Join(chart, "Chart.yaml"), "{apiVersion: v2, name: fleet, version: 1.0.0}")
+		dir := filepath.Join(b.TempDir(), "fleet")
+		write(b, filepath.Join(chartOf(dir), "Chart.yaml"), "{apiVersion: v2, name: fleet, version: 1.0.0}")
 		for i := range apps {
 			text := strings.NewReplacer("app-0", fmt.Sprint("app-", i), "MODE: live", "MODE: "+mode).Replace(string(app))
-			write(b, filepath.Join(chart, "templates", fmt.Sprint(i, ".yaml")), text)
+			write(b, filepath.Join(dir, fmt.Sprint(i, ".yaml")), text)
+			write(b, filepath.Join(chartOf(dir), "templates", fmt.Sprint(i, ".yaml")), text)
 		}
-		return filepath.Join(chart, "templates")
+		return dir
 	}
 	return fleets{version("live"), version("test")}
 }
+
+func chartOf(dir string) string { return dir + "-chart" }
 
 func (f fleets) davits(b *testing.B) (tools []tool) {
 	for _, c := range davit(b) {
@@ -73,7 +76,7 @@ func (f fleets) kubectl(b *testing.B) (tools []tool) {
 
 func (f fleets) others() (tools []tool) {
 	for _, c := range peer("helm", "--qps=1000", "--burst-limit=1000") {
-		upgrade := func(path string) []string { return []string{"upgrade", "--install", "fleet", filepath.Dir(path)} }
+		upgrade := func(path string) []string { return []string{"upgrade", "--install", "fleet", chartOf(path)} }
 		tools = append(tools, tool{c, map[string][]string{
 			"first": upgrade(f.old), "unchanged": upgrade(f.old), "change": upgrade(f.changed),
 			"status": {"status", "fleet"}, "rollback": {"rollback", "fleet"}, "delete": {"uninstall", "fleet"},
