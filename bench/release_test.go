@@ -82,11 +82,12 @@ func (f fleets) others() (tools []tool) {
 			"status": {"status", "fleet"}, "rollback": {"rollback", "fleet"}, "delete": {"uninstall", "fleet"},
 		}})
 	}
+	// kapp's delete fails unless it waits, so it is left out.
 	for _, c := range peer("kapp", "--yes") {
 		deploy := func(path string) []string { return []string{"deploy", "--app=fleet", "--wait=false", "-f", path} }
 		tools = append(tools, tool{c, map[string][]string{
 			"first": deploy(f.old), "unchanged": deploy(f.old), "change": deploy(f.changed), "rollback": deploy(f.old),
-			"status": {"inspect", "--app=fleet"}, "diff": append(deploy(f.changed), "--diff-run"), "delete": {"delete", "--app=fleet", "--wait=false"},
+			"status": {"inspect", "--app=fleet"}, "diff": append(deploy(f.changed), "--diff-run"),
 		}})
 	}
 	return tools
@@ -145,6 +146,12 @@ func BenchmarkRelease(b *testing.B) {
 	f := writeFleets(b, 200)
 	inOwnClusters(b, "usual", 0, steps, f.davits(b), f.kubectl(b), f.others())
 	inOwnClusters(b, "tenfold", 0, steps, writeFleets(b, 2000).davits(b)[:1])
+}
+
+// BenchmarkFirstApply repeats the step with the thinnest margin, where one run says little.
+func BenchmarkFirstApply(b *testing.B) {
+	f := writeFleets(b, 200)
+	inOwnClusters(b, "usual", 0, []string{"first", "unchanged"}, slices.Repeat(slices.Concat(f.davits(b), f.kubectl(b)), 3))
 }
 
 // BenchmarkReleaseFar is 20 ms from its cluster.

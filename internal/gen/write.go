@@ -9,8 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Marker is in the first lines of every generated file.
@@ -74,10 +77,13 @@ func Write(dir string, files []File, check bool) error {
 			return fmt.Errorf("%s exists with other content, which may be your own work; move it, or choose another --out", file.Path)
 		}
 	}
+	var writers errgroup.Group
+	writers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, file := range changed {
-		if err := file.replace(); err != nil {
-			return err
-		}
+		writers.Go(file.replace)
+	}
+	if err := writers.Wait(); err != nil {
+		return err
 	}
 	for _, path := range obsolete {
 		if err := os.Remove(path); err != nil {

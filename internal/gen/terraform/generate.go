@@ -2,12 +2,15 @@ package terraform
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"path"
+	"runtime"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
+	"k8s.io/client-go/util/workqueue"
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/gen"
@@ -43,8 +46,18 @@ func Generate(objects []*manifest.Object, catalog *Catalog, allowUnknownKinds bo
 		sensitive = "sensitive = true\n"
 	}
 	text := fmt.Sprintf("output %q {\n%svalue = join(\"---\\n\", [\n%s])\n}\n", YAML, sensitive, &output)
-	g.add(gen.File{Path: "outputs.tf", Data: hclwrite.Format([]byte(text))})
+	g.add(gen.File{Path: "outputs.tf", Data: []byte(text)})
+	format(g.files)
 	return g.files, diag.Sort(g.findings)
+}
+
+// format lays out the files of HCL, which takes longer than writing them.
+func format(files []gen.File) {
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(files), func(i int) {
+		if path.Ext(files[i].Path) == ".tf" {
+			files[i].Data = hclwrite.Format(files[i].Data)
+		}
+	})
 }
 
 type generator struct {
@@ -113,7 +126,7 @@ func (g *generator) object(object *manifest.Object, label string) string {
 		text.WriteString(AllowUnknownKind + " = true\n")
 	}
 	text.WriteString(body.out.String() + "}\n")
-	g.add(gen.File{Path: label + ".tf", Data: hclwrite.Format(text.Bytes()), Secret: holdsSecrets})
+	g.add(gen.File{Path: label + ".tf", Data: text.Bytes(), Secret: holdsSecrets})
 	return name
 }
 
