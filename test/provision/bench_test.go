@@ -18,6 +18,8 @@ func BenchmarkProvision(b *testing.B) {
 	site := newSite(b)
 	h := newHost(b, "one", "containerd")
 	h.run(b, `ctr images import "$1"`, h.images[0]["path"])
+	// The API server delays each create by two seconds while the kind's CRD is new.
+	time.Sleep(3 * time.Second)
 	for _, size := range []struct {
 		name       string
 		containers int
