@@ -66,7 +66,7 @@ func BenchmarkCheckInput(b *testing.B) {
 			for i := range size.units {
 				stream.WriteString("---\n" + named(app, i))
 			}
-			path := write(b, filepath.Join(b.TempDir(), "all.yaml"), stream.String())
+			path := testkit.Write(b, filepath.Join(b.TempDir(), "all.yaml"), stream.String())
 			race(b, size.runs, piped(`cat "$1"`, path, append(davit(b, "check", "-"), validators("-", "text")...)))
 		})
 	}
@@ -79,7 +79,7 @@ func BenchmarkCheckOutput(b *testing.B) {
 				// One object in five has a fault to report.
 				dir := b.TempDir()
 				for i := range size.units {
-					write(b, filepath.Join(dir, strconv.Itoa(i)+".yaml"), strings.Replace(named(app, i), "replicas:", "replica:", 1))
+					testkit.Write(b, filepath.Join(dir, strconv.Itoa(i)+".yaml"), strings.Replace(named(app, i), "replicas:", "replica:", 1))
 				}
 				all := append(davit(b, "check", "-o", output.own, dir), validators(dir, output.nearest)...)
 				for i := range all {
@@ -100,7 +100,7 @@ func BenchmarkCheckCorpus(b *testing.B) {
 		must(b, err)
 		for i := range 10 {
 			renamed := strings.ReplaceAll(string(text), "\n  name: o", "\n  name: o"+strconv.Itoa(i)+"-")
-			write(b, filepath.Join(dir, "tenfold", strconv.Itoa(i), filepath.Base(file)), renamed)
+			testkit.Write(b, filepath.Join(dir, "tenfold", strconv.Itoa(i), filepath.Base(file)), renamed)
 		}
 	}
 	for i, size := range sizes(1, 10_000) {

@@ -84,7 +84,7 @@ func BenchmarkGenCRD(b *testing.B) {
 			for i := range size.units {
 				text += fmt.Sprintf(model, i)
 			}
-			path := write(b, filepath.Join(b.TempDir(), "links.xproto"), text)
+			path := testkit.Write(b, filepath.Join(b.TempDir(), "links.xproto"), text)
 			race(b, size.runs, davit(b, "gen", "crd", path, "--out", "."), start(b))
 		})
 	}

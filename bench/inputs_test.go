@@ -43,7 +43,7 @@ func named(text string, number int) string {
 
 func writeYAML(b *testing.B, dir string, apps int) string {
 	for i := range apps {
-		write(b, filepath.Join(dir, fmt.Sprint(i, ".yaml")), named(app, i))
+		testkit.Write(b, filepath.Join(dir, fmt.Sprint(i, ".yaml")), named(app, i))
 	}
 	return dir
 }
@@ -60,7 +60,7 @@ func appAsJSON(b *testing.B) (objects []string) {
 func writeJSON(b *testing.B, dir string, apps int) string {
 	list := `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(appAsJSON(b), ",\n") + "]}"
 	for i := range apps {
-		write(b, filepath.Join(dir, fmt.Sprint(i, ".json")), named(list, i))
+		testkit.Write(b, filepath.Join(dir, fmt.Sprint(i, ".json")), named(list, i))
 	}
 	return dir
 }
@@ -72,12 +72,12 @@ func writeKustomization(b *testing.B, dir string, apps int) string {
 	for i := range apps {
 		text += fmt.Sprint("- ", i, ".yaml\n")
 	}
-	write(b, filepath.Join(dir, "kustomization.yaml"), text)
+	testkit.Write(b, filepath.Join(dir, "kustomization.yaml"), text)
 	return writeYAML(b, dir, apps)
 }
 
 func writePkl(b *testing.B, dir string, apps int) string {
-	return write(b, filepath.Join(dir, "apps.pkl"), fmt.Sprintf(`import "pkl:json"
+	return testkit.Write(b, filepath.Join(dir, "apps.pkl"), fmt.Sprintf(`import "pkl:json"
 local function app(name: String) = new json.Parser { useMapping = true }.parse(#"[%s]"#)
 output {
   value = new Mapping {
@@ -92,7 +92,7 @@ output {
 
 func writeNickel(b *testing.B, dir string, apps int) string {
 	records := strings.NewReplacer(`":`, `" = `, "NAME", "%{it}").Replace(strings.Join(appAsJSON(b), ",\n"))
-	return write(b, filepath.Join(dir, "apps.ncl"), fmt.Sprintf(`let app = fun it => [%s] in
+	return testkit.Write(b, filepath.Join(dir, "apps.ncl"), fmt.Sprintf(`let app = fun it => [%s] in
 { apiVersion = "v1", kind = "List", items = std.array.range 0 %d |> std.array.flat_map (fun i => app "queue-%%{std.to_string i}") }
 `, records, apps))
 }

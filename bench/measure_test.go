@@ -128,9 +128,3 @@ func must(b *testing.B, err error) {
 		b.Fatal(err)
 	}
 }
-
-func write(b *testing.B, path, text string) string {
-	must(b, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(b, os.WriteFile(path, []byte(text), 0o644))
-	return path
-}

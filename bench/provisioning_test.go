@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"davit.dev/davit/internal/testkit"
 )
 
 // BenchmarkCheckProvisioning checks deployments of 100 containers. Applying them is timed in test/provision, which has the hosts.
@@ -13,7 +15,7 @@ func BenchmarkCheckProvisioning(b *testing.B) {
 		b.Run(size.name, func(b *testing.B) {
 			dir := b.TempDir()
 			for number := range size.units {
-				write(b, filepath.Join(dir, fmt.Sprint(number, ".yaml")), provisioningDeployment(number))
+				testkit.Write(b, filepath.Join(dir, fmt.Sprint(number, ".yaml")), provisioningDeployment(number))
 			}
 			race(b, size.runs, davit(b, "check", dir))
 		})

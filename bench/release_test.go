@@ -32,11 +32,11 @@ func writeFleets(b *testing.B, apps int) fleets {
 	must(b, err)
 	version := func(mode string) string {
 		dir := filepath.Join(b.TempDir(), "fleet")
-		write(b, filepath.Join(chartOf(dir), "Chart.yaml"), "{apiVersion: v2, name: fleet, version: 1.0.0}")
+		testkit.Write(b, filepath.Join(chartOf(dir), "Chart.yaml"), "{apiVersion: v2, name: fleet, version: 1.0.0}")
 		for i := range apps {
 			text := strings.NewReplacer("app-0", fmt.Sprint("app-", i), "MODE: live", "MODE: "+mode).Replace(string(app))
-			write(b, filepath.Join(dir, fmt.Sprint(i, ".yaml")), text)
-			write(b, filepath.Join(chartOf(dir), "templates", fmt.Sprint(i, ".yaml")), text)
+			testkit.Write(b, filepath.Join(dir, fmt.Sprint(i, ".yaml")), text)
+			testkit.Write(b, filepath.Join(chartOf(dir), "templates", fmt.Sprint(i, ".yaml")), text)
 		}
 		return dir
 	}
@@ -184,5 +184,5 @@ func startCluster(b *testing.B, milliseconds int) string {
 	})
 	config, err := os.ReadFile(bed.Kubeconfig)
 	must(b, err)
-	return "--kubeconfig=" + write(b, bed.Kubeconfig+".far", strings.ReplaceAll(string(config), ":"+near, ":"+far))
+	return "--kubeconfig=" + testkit.Write(b, bed.Kubeconfig+".far", strings.ReplaceAll(string(config), ":"+near, ":"+far))
 }

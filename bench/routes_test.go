@@ -47,7 +47,7 @@ func writeRoutes(b *testing.B, count int) string {
 		must(b, err)
 		text.WriteString("---\n" + string(document))
 		if i%10 == 9 || i == count-1 {
-			write(b, filepath.Join(dir, fmt.Sprintf("%04d.yaml", i/10)), text.String())
+			testkit.Write(b, filepath.Join(dir, fmt.Sprintf("%04d.yaml", i/10)), text.String())
 			text.Reset()
 		}
 	}

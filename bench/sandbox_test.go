@@ -47,7 +47,7 @@ func BenchmarkSandboxApply(b *testing.B) {
   template: {metadata: {labels: {app: x}}, spec: {containers: [{name: x, image: "x:1"}]}}}}`
 	for _, size := range sizes(1, 100) {
 		b.Run("pods/"+size.name, func(b *testing.B) {
-			path := write(b, filepath.Join(b.TempDir(), "pods.yaml"), fmt.Sprintf(pods, size.units))
+			path := testkit.Write(b, filepath.Join(b.TempDir(), "pods.yaml"), fmt.Sprintf(pods, size.units))
 			race(b, 3, davit(b, "apply", "--sandbox", path))
 		})
 	}

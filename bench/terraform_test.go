@@ -73,7 +73,7 @@ func BenchmarkProvider(b *testing.B) {
 
 // plan initializes a module, and returns the command that plans it.
 func plan(b *testing.B, module string, env []string) []string {
-	dir := filepath.Dir(write(b, filepath.Join(b.TempDir(), "main.tf"), module))
+	dir := filepath.Dir(testkit.Write(b, filepath.Join(b.TempDir(), "main.tf"), module))
 	tofu := slices.Concat([]string{"env"}, env, []string{testkit.Program(b, "tofu"), "-chdir=" + dir})
 	contender{command: append(slices.Clip(tofu), "init")}.run(b)
 	return append(tofu, "plan")

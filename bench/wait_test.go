@@ -18,7 +18,7 @@ import (
 )
 
 func oneDeployment(b *testing.B, container string) string {
-	return write(b, filepath.Join(b.TempDir(), "app.yaml"), "{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {selector: {matchLabels: {app: app}}, "+
+	return testkit.Write(b, filepath.Join(b.TempDir(), "app.yaml"), "{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {selector: {matchLabels: {app: app}}, "+
 		"template: {metadata: {labels: {app: app}}, spec: {containers: [{name: main, "+container+"}]}}}}")
 }
 

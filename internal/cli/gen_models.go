@@ -24,7 +24,7 @@ func modelPaths(roots []string, takeNamed func(path string) bool) ([]string, err
 		}
 	}
 	for _, root := range roots {
-		if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		if !isDirectory(root) {
 			if takeNamed(root) {
 				add(filepath.Clean(root))
 			}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -13,7 +12,7 @@ func gitCommit(path string) string {
 	if path == "" {
 		return ""
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+	if !isDirectory(path) {
 		path = filepath.Dir(path)
 	}
 	out, _ := exec.Command("git", "-C", path, "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*").Output()

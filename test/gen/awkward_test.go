@@ -114,7 +114,7 @@ func TestExamplesBesideTheCRDsComeBackEqual(t *testing.T) {
 
 func TestPklEnumTakesAWholeFloat(t *testing.T) {
 	t.Parallel()
-	config := write(t, filepath.Join(generate(t, "pkl", awkwardCRD), "config.pkl"), `amends "awk-ward.example.com/v1/Gadget.pkl"; spec { scale = 1.0 }`)
+	config := testkit.Write(t, filepath.Join(generate(t, "pkl", awkwardCRD), "config.pkl"), `amends "awk-ward.example.com/v1/Gadget.pkl"; spec { scale = 1.0 }`)
 	if got := succeed(t, exec.Command(testkit.Program(t, "pkl"), "eval", config)); !strings.Contains(got, "scale: 1.0") {
 		t.Error(got)
 	}
@@ -125,7 +125,7 @@ func TestGoTypesWorkWithALiveClient(t *testing.T) {
 	kubeconfig := testkit.StartSandbox(t, "--bare")
 	succeed(t, testkit.Command(t, "apply", "--kubeconfig", kubeconfig, awkwardCRD))
 	dir := generate(t, "go", awkwardCRD, "--builtin", "ConfigMap")
-	write(t, filepath.Join(dir, "main.go"), read(t, "testdata/client/main.go"))
+	testkit.Write(t, filepath.Join(dir, "main.go"), testkit.Read(t, "testdata/client/main.go"))
 	succeed(t, goCommand(t, dir, "run", "-ldflags=-s -w", ".", kubeconfig))
 }
 
@@ -136,7 +136,7 @@ func TestNickelDefaultsAndTags(t *testing.T) {
 		`{"ports":[{"port":1}],"std":"a"}`:                                   {awkwardCRD},
 		`{"cleared":"full","ports":[{"port":1,"protocol":"TCP"}],"std":"a"}`: {awkwardCRD, "--defaults"},
 	} {
-		path := write(t, filepath.Join(generate(t, "nickel", args...), "config.ncl"), config)
+		path := testkit.Write(t, filepath.Join(generate(t, "nickel", args...), "config.ncl"), config)
 		if got := toJSON(parseOutcome(succeed(t, exec.Command(testkit.Program(t, "nickel"), "export", path))).value); got != want {
 			t.Errorf("%v: got %s, want %s", args, got, want)
 		}

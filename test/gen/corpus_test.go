@@ -18,7 +18,7 @@ import (
 func reportCases(t *testing.T) []string {
 	t.Helper()
 	return slices.DeleteFunc(glob(t, "reports/*.yaml"), func(path string) bool {
-		return !strings.HasPrefix(read(t, path), "# expect: generate")
+		return !strings.HasPrefix(testkit.Read(t, path), "# expect: generate")
 	})
 }
 
@@ -53,7 +53,7 @@ func TestEveryCRDLoads(t *testing.T) {
 // loadPkl resolves the type of every property of every class, which Pkl otherwise leaves until it is used.
 func loadPkl(t *testing.T, dir string) {
 	modules := filesIn(t, dir, ".pkl")
-	driver := write(t, filepath.Join(dir, "load.pkl"), `import "pkl:reflect"
+	driver := testkit.Write(t, filepath.Join(dir, "load.pkl"), `import "pkl:reflect"
 local function typed(it) = it.properties.values.every((property) -> property.type != null)
 loaded = import*("*/*/*.pkl").toMap().values.count((it) ->
   let (mirror = reflect.Module(it)) typed(mirror.moduleClass) && mirror.classes.values.every((it) -> typed(it)))`)
@@ -67,7 +67,7 @@ func loadNickel(t *testing.T, dir string) {
 	for _, path := range filesIn(t, dir, ".ncl") {
 		counts = append(counts, `std.array.all (fun it => std.typeof it != 'Other) (std.record.values (import "`+path+`"))`)
 	}
-	driver := write(t, filepath.Join(dir, "load.ncl"), "std.array.length (std.array.filter std.function.id ["+strings.Join(counts, ",\n")+"])")
+	driver := testkit.Write(t, filepath.Join(dir, "load.ncl"), "std.array.length (std.array.filter std.function.id ["+strings.Join(counts, ",\n")+"])")
 	if got := succeed(t, exec.Command(testkit.Program(t, "nickel"), "export", driver)); strings.TrimSpace(got) != strconv.Itoa(len(counts)) {
 		t.Errorf("loaded %s of %d files", got, len(counts))
 	}
@@ -76,9 +76,9 @@ func loadNickel(t *testing.T, dir string) {
 // goCommand runs in a module with this project's requirements, so that nothing is fetched or built again.
 func goCommand(t *testing.T, dir string, args ...string) *exec.Cmd {
 	t.Helper()
-	_, requirements, _ := strings.Cut(read(t, filepath.Join(testkit.Root(), "go.mod")), "\n")
-	write(t, filepath.Join(dir, "go.mod"), "module example.com/bindings\n"+requirements)
-	write(t, filepath.Join(dir, "go.sum"), read(t, filepath.Join(testkit.Root(), "go.sum")))
+	_, requirements, _ := strings.Cut(testkit.Read(t, filepath.Join(testkit.Root(), "go.mod")), "\n")
+	testkit.Write(t, filepath.Join(dir, "go.mod"), "module example.com/bindings\n"+requirements)
+	testkit.Write(t, filepath.Join(dir, "go.sum"), testkit.Read(t, filepath.Join(testkit.Root(), "go.sum")))
 	cmd := exec.Command("go", args...)
 	cmd.Dir = dir
 	return cmd
@@ -86,7 +86,7 @@ func goCommand(t *testing.T, dir string, args ...string) *exec.Cmd {
 
 func vetGo(t *testing.T, dir string) {
 	for _, path := range filesIn(t, dir, ".go") {
-		source := []byte(read(t, path))
+		source := []byte(testkit.Read(t, path))
 		if formatted, err := format.Source(source); err != nil || !bytes.Equal(formatted, source) {
 			t.Errorf("%s is not as gofmt would leave it: %v", path, err)
 		}
@@ -103,7 +103,7 @@ func loadJSONSchema(t *testing.T, dir string) {
 func TestGoWithKubernetesTypes(t *testing.T) {
 	t.Parallel()
 	dir := generate(t, "go", restateCRD(t), "--k8s-types")
-	if source := read(t, filepath.Join(dir, "restate.dev/v1/restatecluster_types.go")); !strings.Contains(source, "Env []corev1.EnvVar") {
+	if source := testkit.Read(t, filepath.Join(dir, "restate.dev/v1/restatecluster_types.go")); !strings.Contains(source, "Env []corev1.EnvVar") {
 		t.Error("env is not a list of corev1.EnvVar")
 	}
 	vetGo(t, dir)
@@ -132,7 +132,7 @@ func TestHugeSchemasTakeLinearTime(t *testing.T) {
 	}
 	properties["text"] = object{"type": "string", "minLength": 1, "enum": names, "description": strings.Repeat("a b\n", 100_000)}
 	version := object{"name": "v1", "served": true, "schema": object{"openAPIV3Schema": object{"properties": properties, "required": names}}}
-	crd := write(t, filepath.Join(t.TempDir(), "crd.json"), toJSON(object{
+	crd := testkit.Write(t, filepath.Join(t.TempDir(), "crd.json"), toJSON(object{
 		"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
 		"spec": object{"group": "example.com", "names": object{"kind": "Huge"}, "versions": []any{version}},
 	}))

@@ -4,7 +4,6 @@ package gen_test
 import (
 	"io/fs"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -34,26 +33,6 @@ func filesIn(t *testing.T, dir, extension string) (paths []string) {
 		t.Fatalf("no %s file in %s: %v", extension, dir, err)
 	}
 	return paths
-}
-
-func write(t *testing.T, path, text string) string {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
 }
 
 func succeed(t *testing.T, cmd *exec.Cmd) string {

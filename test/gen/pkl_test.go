@@ -29,7 +29,7 @@ func throughPkl(t *testing.T, dir string, trials []trial) []outcome {
 		}
 		fmt.Fprintf(&source, "attempt(() -> (import(%q)) %s.output.text)\n", moduleOf(trial.kind)+".pkl", pklBody(value, trial.kind.Root, true))
 	}
-	driver := write(t, filepath.Join(dir, "trials.pkl"), source.String()+"}\noutput { value = results }")
+	driver := testkit.Write(t, filepath.Join(dir, "trials.pkl"), source.String()+"}\noutput { value = results }")
 	return parseOutcomes(t, succeed(t, exec.Command(testkit.Program(t, "pkl"), "eval", "-f", "json", driver)))
 }
 

@@ -21,7 +21,7 @@ func restateCRD(t *testing.T) string {
 
 // publishedModule is the Pkl module that the Restate operator ships.
 func publishedModule(t *testing.T) string {
-	return strings.SplitN(read(t, testkit.Shared(t, "seeds", "003_b106ff9b6c9d5ac0.txt")), "\n", 3)[2]
+	return strings.SplitN(testkit.Read(t, testkit.Shared(t, "seeds", "003_b106ff9b6c9d5ac0.txt")), "\n", 3)[2]
 }
 
 // declarations lists a module's imports, classes and properties, each after the words of its doc comment.
@@ -45,7 +45,7 @@ func TestRestateModuleMatchesThePublishedOne(t *testing.T) {
 		"Listing<EnvVar>?", "Listing<EnvVar>(this.isDistinctBy((it) -> it.name))?", "replicas: Int?", "replicas: Int32?",
 		"lastTransitionTime: String?", "lastTransitionTime: String(isDateTime(this))?", ">= 1.0", ">= 1",
 	).Replace(publishedModule(t)))
-	got := declarations(read(t, filepath.Join(generate(t, "pkl", restateCRD(t), "--pkl-k8s", "1.0.1"), "restate.dev/v1/RestateCluster.pkl")))
+	got := declarations(testkit.Read(t, filepath.Join(generate(t, "pkl", restateCRD(t), "--pkl-k8s", "1.0.1"), "restate.dev/v1/RestateCluster.pkl")))
 	for _, list := range [][]string{want, got} {
 		slices.Sort(list[2:12]) // the imports
 	}
@@ -85,8 +85,8 @@ func standInPackage(t *testing.T, module string) (cache string) {
 	}
 	cache = t.TempDir()
 	stem := filepath.Join(cache, "package-2", uri, filepath.Base(uri))
-	write(t, stem+".zip", archive.String())
-	write(t, stem+".json", toJSON(object{
+	testkit.Write(t, stem+".zip", archive.String())
+	testkit.Write(t, stem+".json", toJSON(object{
 		"name": "k8s", "packageUri": "package://" + uri, "version": "1.0.1", "packageZipUrl": "https://localhost:1/k8s.zip",
 		"packageZipChecksums": object{"sha256": fmt.Sprintf("%x", sha256.Sum256(archive.Bytes()))}, "dependencies": object{}, "authors": []string{},
 	}))
@@ -97,17 +97,17 @@ func TestOneConfigurationWorksWithEachRestateModule(t *testing.T) {
 	t.Parallel()
 	testkit.Program(t, "pkl")
 	const path = "restate.dev/v1/RestateCluster.pkl"
-	cache, config := standInPackage(t, publishedModule(t)), read(t, filepath.Join(testkit.Root(), "examples/restate-pkl/cluster.pkl"))
+	cache, config := standInPackage(t, publishedModule(t)), testkit.Read(t, filepath.Join(testkit.Root(), "examples/restate-pkl/cluster.pkl"))
 	var rendered []string
 	for _, module := range []string{
 		publishedModule(t),
-		read(t, filepath.Join(generate(t, "pkl", restateCRD(t)), path)),
-		read(t, filepath.Join(generate(t, "pkl", restateCRD(t), "--pkl-k8s", "1.0.1"), path)),
+		testkit.Read(t, filepath.Join(generate(t, "pkl", restateCRD(t)), path)),
+		testkit.Read(t, filepath.Join(generate(t, "pkl", restateCRD(t), "--pkl-k8s", "1.0.1"), path)),
 	} {
 		dir := t.TempDir()
-		write(t, filepath.Join(dir, "gen", path), module)
+		testkit.Write(t, filepath.Join(dir, "gen", path), module)
 		davit := func(config string, args ...string) testkit.Result {
-			write(t, filepath.Join(dir, "cluster.pkl"), config)
+			testkit.Write(t, filepath.Join(dir, "cluster.pkl"), config)
 			cmd := testkit.Command(t, append(args, dir)...)
 			cmd.Env = append(cmd.Env, "DAVIT_PKL_FLAGS=--cache-dir "+cache)
 			return testkit.Finish(t, cmd)

@@ -46,7 +46,7 @@ func TestPklReachesNoServerUnlessAllowed(t *testing.T) {
 		}
 	}()
 	render := func(expression, flags string) string {
-		cmd := testkit.Command(t, "render", write(t, filepath.Join(t.TempDir(), "a.pkl"), "x = "+fmt.Sprintf(expression, listener.Addr())))
+		cmd := testkit.Command(t, "render", testkit.Write(t, filepath.Join(t.TempDir(), "a.pkl"), "x = "+fmt.Sprintf(expression, listener.Addr())))
 		cmd.Env = append(cmd.Env, "DAVIT_PKL_FLAGS="+flags)
 		return testkit.Finish(t, cmd).Output()
 	}

@@ -93,11 +93,11 @@ func moduleOf(kind *schema.Kind) string { return kind.APIVersion() + "/" + kind.
 func throughNickel(t *testing.T, dir string, trials []trial) []outcome {
 	outcomes, expressions := make([]outcome, len(trials)), make([]string, len(trials))
 	export := func(expression string) testkit.Result {
-		return testkit.Finish(t, exec.Command(testkit.Program(t, "nickel"), "export", write(t, filepath.Join(dir, "trial.ncl"), expression)))
+		return testkit.Finish(t, exec.Command(testkit.Program(t, "nickel"), "export", testkit.Write(t, filepath.Join(dir, "trial.ncl"), expression)))
 	}
 	var valid []string
 	for i, trial := range trials {
-		data := write(t, filepath.Join(dir, "trials", strconv.Itoa(i)+".json"), toJSON(trial.value))
+		data := testkit.Write(t, filepath.Join(dir, "trials", strconv.Itoa(i)+".json"), toJSON(trial.value))
 		expressions[i] = fmt.Sprintf("(import %q) | (import %q).%s", data, moduleOf(trial.kind)+".ncl", trial.kind.Name)
 		if trial.valid {
 			valid = append(valid, fmt.Sprintf(`"%d" = (%s)`, i, expressions[i]))
@@ -126,8 +126,8 @@ func throughGo(t *testing.T, dir string, trials []trial) []outcome {
 		}
 		values = append(values, trial.value)
 	}
-	write(t, filepath.Join(dir, "packages.go"), "package main\n\nimport (\n\"k8s.io/apimachinery/pkg/runtime\"\n"+imports+")\n\nvar packages = runtime.NewSchemeBuilder("+registrations+")\n")
-	write(t, filepath.Join(dir, "main.go"), read(t, "testdata/roundtrip/main.go"))
+	testkit.Write(t, filepath.Join(dir, "packages.go"), "package main\n\nimport (\n\"k8s.io/apimachinery/pkg/runtime\"\n"+imports+")\n\nvar packages = runtime.NewSchemeBuilder("+registrations+")\n")
+	testkit.Write(t, filepath.Join(dir, "main.go"), testkit.Read(t, "testdata/roundtrip/main.go"))
 	cmd := goCommand(t, dir, "run", "-ldflags=-s -w", ".")
 	cmd.Stdin = strings.NewReader(toJSON(values))
 	return parseOutcomes(t, succeed(t, cmd))

@@ -80,7 +80,7 @@ func validity(t *testing.T, objects []object, crds ...string) (valid []bool) {
 	for _, value := range objects {
 		documents = append(documents, toJSON(value))
 	}
-	args := []string{"check", "-o", "json", write(t, filepath.Join(t.TempDir(), "cases.yaml"), strings.Join(documents, "\n---\n"))}
+	args := []string{"check", "-o", "json", testkit.Write(t, filepath.Join(t.TempDir(), "cases.yaml"), strings.Join(documents, "\n---\n"))}
 	for _, path := range crds {
 		args = append(args, "--crds", path)
 	}

@@ -18,11 +18,11 @@ func TestFluxAndRestateExamplesComeBackEqual(t *testing.T) {
 	examples, _ := filepath.Glob(filepath.Join(seeds, "*", "[ve]*", "*.yaml"))
 	examples = slices.DeleteFunc(examples, func(path string) bool { return strings.Contains(path, "xproto") })
 	for _, path := range examples {
-		text := read(t, path)
+		text := testkit.Read(t, path)
 		if filepath.Base(path) == "bursting-secrets.yaml" {
 			// It repeats a key, for which davit refuses a file.
 			text = strings.Replace(text, "  interactive: true\n", "", 1)
-			path = write(t, "bursting-secrets.yaml", text)
+			path = testkit.Write(t, filepath.Join(t.TempDir(), "bursting-secrets.yaml"), text)
 		}
 		args, want = append(args, path), append(want, parseYAML(t, text)...)
 	}
@@ -55,7 +55,7 @@ func TestValidObjectsComeBackEqual(t *testing.T) {
 	}
 	m := generateRecords(t, records)
 	m.mustGiveBack(want)
-	untyped := strings.Count(read(t, filepath.Join(m.dir, "outputs.tf")), "data.k8s_manifest.")
+	untyped := strings.Count(testkit.Read(t, filepath.Join(m.dir, "outputs.tf")), "data.k8s_manifest.")
 	t.Logf("%d objects, of which %d are not typed", len(records), untyped)
 	if untyped*20 > len(records) {
 		t.Errorf("too many are not typed:\n%s", m.warnings)
@@ -86,7 +86,7 @@ func TestValidateGivesTheServersVerdict(t *testing.T) {
 			refused[d.Range.Filename] = d.Summary + ": " + d.Detail
 		}
 	}
-	labels := regexp.MustCompile(`data\.\w+\.(\w+)\.yaml`).FindAllStringSubmatch(read(t, filepath.Join(m.dir, "outputs.tf")), -1)
+	labels := regexp.MustCompile(`data\.\w+\.(\w+)\.yaml`).FindAllStringSubmatch(testkit.Read(t, filepath.Join(m.dir, "outputs.tf")), -1)
 	if len(labels) != len(records) {
 		t.Fatalf("%d data sources for %d objects", len(labels), len(records))
 	}
@@ -102,12 +102,12 @@ func TestReportedTrapsComeBackEqual(t *testing.T) {
 	t.Parallel()
 	paths, _ := filepath.Glob(filepath.Join(testkit.Shared(t, "corpus", "reports"), "*.yaml"))
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		text := read(t, path)
+		text := testkit.Read(t, path)
 		return !strings.Contains(text, "CustomResourceDefinition") || strings.Contains(text, "# expect: invalid")
 	})
 	var want []any
 	for _, path := range paths {
-		want = append(want, parseYAML(t, read(t, path))...)
+		want = append(want, parseYAML(t, testkit.Read(t, path))...)
 	}
 	m := generate(t, "tofu", paths...)
 	if m.warnings != "" {
@@ -124,7 +124,7 @@ type attributes map[string]struct {
 // schemasWith returns what tofu makes of the provider's schema, by data source.
 func schemasWith(t *testing.T, crds string) map[string]attributes {
 	t.Helper()
-	m := generate(t, "tofu", write(t, "one.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: one}}"))
+	m := generate(t, "tofu", testkit.Write(t, filepath.Join(t.TempDir(), "one.yaml"), "{apiVersion: v1, kind: Namespace, metadata: {name: one}}"))
 	m.env = append(m.env, "DAVIT_CRDS="+crds)
 	var listing struct {
 		Providers map[string]struct {
@@ -156,7 +156,7 @@ func TestEveryCRDGivesASchema(t *testing.T) {
 		}
 		paths, _ := filepath.Glob(filepath.Join(wide, "*", "*.yaml"))
 		for _, path := range paths {
-			spec := parseYAML(t, read(t, path))[0].(map[string]any)["spec"].(map[string]any)
+			spec := parseYAML(t, testkit.Read(t, path))[0].(map[string]any)["spec"].(map[string]any)
 			kind, version := spec["names"].(map[string]any)["kind"], spec["versions"].([]any)[0].(map[string]any)["name"]
 			if !have[letters.Replace(strings.ToLower("k8s"+spec["group"].(string)+kind.(string)+version.(string)+"manifest"))] {
 				t.Errorf("%s has none", path)
@@ -168,7 +168,7 @@ func TestEveryCRDGivesASchema(t *testing.T) {
 	})
 
 	t.Run("the MiniCluster has every attribute of metio/k8s", func(t *testing.T) {
-		lines := strings.Split(read(t, testkit.Shared(t, "seeds", "002_901cadc35633422e.txt")), "\n")
+		lines := strings.Split(testkit.Read(t, testkit.Shared(t, "seeds", "002_901cadc35633422e.txt")), "\n")
 		tag := regexp.MustCompile(`tfsdk:"(\w+)"`)
 		// A struct's tag follows its fields, so go upwards.
 		open, found := []attributes{schemas["k8s_flux_framework_org_mini_cluster_v1alpha1_manifest"]}, 0

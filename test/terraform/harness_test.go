@@ -90,24 +90,6 @@ func parseJSON(t *testing.T, data []byte) (value any) {
 	return value
 }
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
-
-func write(t *testing.T, name, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 // corpus returns the records that keep accepts: one in every stride, or all in a full run.
 func corpus(t *testing.T, stride int, keep func(testkit.Verdict) bool) (records []testkit.Verdict) {
 	t.Helper()
@@ -129,7 +111,7 @@ func generateRecords(t *testing.T, records []testkit.Verdict) *module {
 	for _, record := range records {
 		text.WriteString("---\n" + string(record.Object) + "\n")
 	}
-	args := []string{write(t, "objects.yaml", text.String())}
+	args := []string{testkit.Write(t, filepath.Join(t.TempDir(), "objects.yaml"), text.String())}
 	dirs, _ := filepath.Glob(filepath.Join(testkit.Shared(t, "corpus", "operators"), "*", "crds"))
 	for _, dir := range dirs {
 		args = append(args, "--crds", dir)

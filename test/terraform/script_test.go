@@ -37,7 +37,7 @@ func TestExampleReachesTheSandbox(t *testing.T) {
 		"operator's CRD": func(t testing.TB) string { return testkit.Shared(t, "corpus", "seeds", "flux", "crd-v1alpha1.yaml") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := filepath.Dir(write(t, "main.tf", read(t, filepath.Join(example, "main.tf"))))
+			dir := filepath.Dir(testkit.Write(t, filepath.Join(t.TempDir(), "main.tf"), testkit.Read(t, filepath.Join(example, "main.tf"))))
 			m := &module{t: t, tool: testkit.Program(t, "tofu"), dir: dir, env: append(testkit.TerraformEnv(t), "DAVIT_CRDS="+crd(t))}
 			m.must("init")
 			m.must("apply", "-auto-approve")
