@@ -44,7 +44,10 @@ func (e *evidence) readConditions(o, status Fields) {
 		case condition.olderThan(o) || !ok:
 		case rankOf(name) != detail || toneOf(name) > good && found.State != Ready && !onlyOngoing(name):
 			e.firm = append(e.firm, found)
-			e.vouched = e.vouched || rankOf(name) == summary && found.State == Ready
+			if rankOf(name) == summary && found.State == Ready {
+				e.vouched, e.onlyReconciled = true, strings.HasPrefix(firstWord(condition.Text("reason")), "reconcil")
+			}
+		case found.State == Ready && namesEarlyStep(name):
 		case toneOf(name) == neutral && found.State != Failed:
 			e.guesses = append(e.guesses, found)
 		default:

@@ -15,12 +15,20 @@ func (e *evidence) readCounts(o, status Fields) {
 			continue
 		}
 		switch wanted, known := wantedCount(o, status, name); {
+		case count > 0 && countsUnready(name):
+			e.firm = append(e.firm, is(Progressing, "%s is %d", name, count))
 		case known && count < wanted:
 			e.firm = append(e.firm, is(Progressing, "%s is %d of %d", name, count, wanted))
 		case known:
 			e.hints = append(e.hints, is(Ready, "%s is %d of %d", name, count, wanted))
 		}
 	}
+}
+
+// countsUnready knows names such as unavailableReplicas, which tell what a ready count hides by being left out at zero.
+func countsUnready(name string) bool {
+	return slices.ContainsFunc([]string{"unavailable", "unready", "notReady"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
+		name == "numberUnavailable"
 }
 
 // wantedCount finds what a count in a status should reach, if its name says that it should reach anything.

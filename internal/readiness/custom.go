@@ -15,8 +15,12 @@ type evidence struct {
 	firm, hints []Status
 	// guesses rest on unfamiliar words, and count only when there is nothing else.
 	guesses []Status
+	// parts is the hints that come from nested statuses.
+	parts []Status
 	// vouched is set if the controller says in so many words that the object is ready.
 	vouched bool
+	// onlyReconciled is set if all that it means by that is that its own last pass had no error.
+	onlyReconciled bool
 	// finishes is set for a kind that is not done while it is running.
 	finishes bool
 }
@@ -25,8 +29,12 @@ func noStatus() Status { return is(Unknown, "no controller has written a status"
 
 // olderThan reports whether a status or condition is about an earlier spec of o.
 func (f Fields) olderThan(o Fields) bool {
-	observed, ok := f.Int("observedGeneration")
-	return ok && observed < o.Count("metadata", "generation")
+	for _, name := range []string{"observedGeneration", "lastObservedGeneration", "reconciledGeneration", "lastReconciledGeneration", "lastAppliedGeneration"} {
+		if observed, ok := f.Int(name); ok {
+			return observed < o.Count("metadata", "generation")
+		}
+	}
+	return false
 }
 
 // custom judges a kind of which nothing is known but the conventions that most controllers follow.
@@ -61,10 +69,7 @@ func custom(o Fields, promise *Promise) Status {
 	e.readParts(o, status, maxDepth)
 
 	verdict, found := worst(e.firm)
-	if !found {
-		e.hints = append(e.hints, e.guesses...)
-	}
-	if hint, hinted := worst(e.hints); hinted && !e.vouched && (!found || severity(hint) > severity(verdict)) {
+	if hint, hinted := worst(e.doubts(found)); hinted && (!found || severity(hint) > severity(verdict)) {
 		verdict, found = hint, true
 		verdict.Assumed = hint.State == Ready
 	}
@@ -86,6 +91,19 @@ func custom(o Fields, promise *Promise) Status {
 		return assumed("its controller has seen it, and reports no readiness")
 	}
 	return is(Unknown, "its status says nothing of readiness")
+}
+
+// doubts is the lesser evidence that still counts.
+func (e *evidence) doubts(hasFirm bool) []Status {
+	switch {
+	case e.vouched && e.onlyReconciled:
+		return e.parts
+	case e.vouched:
+		return nil
+	case hasFirm:
+		return slices.Concat(e.hints, e.parts)
+	}
+	return slices.Concat(e.hints, e.parts, e.guesses)
 }
 
 func severity(s Status) int {
@@ -133,7 +151,7 @@ func (e *evidence) readParts(o, status Fields, depth int) {
 			if hasConditions && found.State == Ready || namesState(name) {
 				e.firm = append(e.firm, found)
 			} else {
-				e.hints = append(e.hints, found)
+				e.parts = append(e.parts, found)
 			}
 		}
 	}

@@ -12,6 +12,8 @@ func (e *evidence) readFields(status Fields, promise *Promise) {
 	explanation := cmp.Or(status.explanation(), status.Text("description"))
 	for _, name := range slices.Sorted(maps.Keys(status)) {
 		whole := len(words(name)) == 1 || slices.Contains([]string{"current", "overall", "health"}, firstWord(name))
+		// What is ready may be the version from before a change that failed.
+		whole = whole || namesRollout(name) && toneOf(status.Text(name)) == bad
 		e.readField(name, status[name], explanation, whole)
 	}
 	if promise != nil {
@@ -19,13 +21,6 @@ func (e *evidence) readFields(status Fields, promise *Promise) {
 			e.readField("state", status.At(path...), explanation, true)
 		}
 	}
-}
-
-func firstWord(phrase string) string {
-	if all := words(phrase); len(all) > 0 {
-		return all[0]
-	}
-	return ""
 }
 
 func (e *evidence) readField(name string, value any, explanation string, whole bool) {

@@ -37,7 +37,7 @@ func knownTone(word string) tone {
 		"accepted", "programmed", "admitted", "valid", "validated", "deployed", "applied", "installed", "created", "updated", "ok", "up",
 		"online", "green", "resolved", "initialized", "approved", "issued", "connected", "stable", "present", "pass", "passed",
 		"serving", "listening", "operational", "configured", "registered", "attached", "compliant", "live", "normal", "verified",
-		"launched", "published", "reachable", "enforced", "true":
+		"launched", "discovered", "discoverable", "delivered", "distributed", "published", "reachable", "enforced", "true":
 		return good
 	case "degraded", "invalid", "unhealthy", "stalled", "stuck", "rejected", "denied", "refused", "aborted", "abort", "terminal", "timeout", "timed",
 		"exceeded", "broken", "lost", "red", "unable", "cannot", "could", "forbidden", "unauthorized", "unsupported", "missing",
@@ -120,6 +120,13 @@ func words(phrase string) (all []string) {
 	return all
 }
 
+func firstWord(phrase string) string {
+	if all := words(phrase); len(all) > 0 {
+		return all[0]
+	}
+	return ""
+}
+
 func lastWord(phrase string) string {
 	if all := words(phrase); len(all) > 0 {
 		return all[len(all)-1]
@@ -131,6 +138,18 @@ func lastWord(phrase string) string {
 func namesAchievement(phrase string) bool {
 	last := lastWord(phrase)
 	return (strings.HasSuffix(last, "ed") || strings.HasSuffix(last, "able")) && !strings.HasPrefix(last, "dis") && !strings.HasPrefix(last, "de")
+}
+
+// namesEarlyStep reports whether a phrase ends in a step that comes before anything works, such as Scheduled.
+func namesEarlyStep(phrase string) bool {
+	return slices.Contains([]string{"initialized", "scheduled", "launched", "registered", "started", "validated"}, lastWord(phrase))
+}
+
+// namesRollout reports whether a field tells how the latest change went, as updateStatus and provisioningState do.
+func namesRollout(name string) bool {
+	return namesState(name) && slices.Contains([]string{
+		"update", "upgrade", "rollout", "transition", "deployment", "provisioning", "sync", "reconcile", "reconciliation",
+	}, firstWord(name))
 }
 
 // namesState reports whether a field or column of this name holds a state.

@@ -55,8 +55,8 @@ func TestHealthCorpus(t *testing.T) {
 	}
 	right, missed = 100*right/float64(len(healthy)), 100*missed/unhealthy
 	t.Logf("%d objects: %.1f%% right, %.1f%% of the unhealthy called ready", len(healthy), right, missed)
-	if right < 85 || missed > 10 {
-		t.Error("want at least 85% and at most 10%")
+	if right < 92 || missed > 6 {
+		t.Error("want at least 92% and at most 6%")
 	}
 }
 
