@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +12,7 @@ import (
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/readiness"
 	"davit.dev/davit/internal/wait"
 )
 
@@ -29,14 +29,14 @@ func rehearse(cmd *cobra.Command, input *inputFlags, flags *deployFlags, paths [
 	if version == "" {
 		version = input.settings.KubeVersion
 	}
-	ownKinds := slices.ContainsFunc(objects, func(o *manifest.Object) bool { return strings.HasSuffix(o.GVK().Group, ".davit.dev") })
+	ownKinds := slices.ContainsFunc(objects, func(o *manifest.Object) bool { return readiness.Own(o.GVK().Group) })
 	plane, err := controlplane.Start(cmd.Context(), controlplane.Options{KubeVersion: version, OwnKinds: ownKinds})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, plane.Stop()) }()
 
-	flags.target.Kubeconfig = plane.Kubeconfig
+	flags.target.Kubeconfig, flags.options.Throwaway = plane.Kubeconfig, true
 	client, err := cluster.Connect(cmd.Context(), *flags.target)
 	if err == nil {
 		err = furnishSandbox(cmd, client, input, objects, crdPaths)

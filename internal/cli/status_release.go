@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +17,7 @@ import (
 	"davit.dev/davit/internal/deploy"
 	"davit.dev/davit/internal/readiness"
 	"davit.dev/davit/internal/release"
+	"davit.dev/davit/internal/secret"
 	"davit.dev/davit/internal/wait"
 )
 
@@ -39,6 +41,10 @@ func (f *statusFlags) ofRelease(cmd *cobra.Command) ([]objectStatus, error) {
 	}
 	ctx, cancel := f.withTimeout(cmd.Context())
 	defer cancel()
+	var sandbox bool
+	var asides sync.WaitGroup
+	defer func() { cancel(); asides.Wait() }()
+	asides.Go(func() { sandbox = client.IsSandbox(ctx) })
 	record, err := release.Open(ctx, client, f.release(client))
 	if err != nil {
 		return nil, err
@@ -48,12 +54,22 @@ func (f *statusFlags) ofRelease(cmd *cobra.Command) ([]objectStatus, error) {
 		return nil, noRelease(record.ID)
 	}
 	remark(cmd, fmt.Sprintf("revision %d, %s", revision.Number, revision.Status))
-	objects, err := record.Objects(ctx, revision.Number)
-	if err != nil {
-		return nil, err
-	}
+	asides.Wait()
+	// The bundle is needed only for its secret values, so it is read while the objects are.
+	redactor := sync.OnceValues(func() (func(string) string, error) {
+		objects, err := record.Objects(ctx, revision.Number)
+		if err != nil {
+			return func(string) string { return secret.Hidden }, err
+		}
+		return deploy.Redactor(objects), nil
+	})
+	asides.Go(func() { _, _ = redactor() })
 	options := f.options.Wait
-	options.RuleFiles, options.Sandbox, options.Redact = slices.Concat(settings.Rules, options.RuleFiles), client.IsSandbox(ctx), deploy.Redactor(objects)
+	options.RuleFiles, options.Sandbox = slices.Concat(settings.Rules, options.RuleFiles), sandbox
+	options.Redact = func(text string) string {
+		redact, _ := redactor()
+		return redact(text)
+	}
 
 	w, err := newReleaseWatch(ctx, client, record.Inventory)
 	if err != nil {
@@ -62,6 +78,9 @@ func (f *statusFlags) ofRelease(cmd *cobra.Command) ([]objectStatus, error) {
 	tracker := wait.NewTracker(ctx, client)
 	defer tracker.Close()
 	updates, err := tracker.Look(ctx, w.targets, options)
+	if err == nil {
+		_, err = redactor()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +103,7 @@ func (f *statusFlags) ofRelease(cmd *cobra.Command) ([]objectStatus, error) {
 }
 
 func newReleaseWatch(ctx context.Context, client *cluster.Client, inventory []release.Entry) (*releaseWatch, error) {
+	client.Discover(ctx, release.Kinds(inventory))
 	w := &releaseWatch{statuses: []objectStatus{}}
 	for _, entry := range inventory {
 		if entry.Hook || entry.Dropped {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as kubectl does
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -34,7 +35,8 @@ type Client struct {
 	Namespace string
 	Version   version.Info
 
-	kinds *kindCache
+	metadata metadata.Interface
+	kinds    *kindCache
 	// clockLead is how far the server's clock is ahead of ours.
 	clockLead time.Duration
 }
@@ -114,5 +116,9 @@ func newClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Config: config, HTTP: httpClient, Typed: typed, Dynamic: untyped, Namespace: "default", kinds: &kindCache{}}, nil
+	brief, err := metadata.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{Config: config, HTTP: httpClient, Typed: typed, Dynamic: untyped, Namespace: "default", metadata: brief, kinds: newKindCache()}, nil
 }

@@ -46,8 +46,7 @@ func (c *Client) AwaitGone(ctx context.Context, query Query, objects []types.UID
 // watchDeletions returns when deleted has had enough, or the watch is refused,
 // expires or breaks. The next list shows any trouble that lasts.
 func (c *Client) watchDeletions(ctx context.Context, query Query, version string, deleted func(types.UID) (done bool)) {
-	options := metav1.ListOptions{ResourceVersion: version, FieldSelector: query.Fields}
-	changes, err := c.Dynamic.Resource(query.GroupVersionResource).Namespace(query.Namespace).Watch(ctx, options)
+	changes, err := ListWatch{c, query}.Watch(ctx, version)
 	if err != nil {
 		return
 	}

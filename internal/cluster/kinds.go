@@ -28,24 +28,22 @@ type Resource struct {
 	HasStatus bool
 }
 
-// Resources that every cluster serves.
-var (
-	Secrets    = v1("", "secrets", "Secret", true)
-	Claims     = v1("", "persistentvolumeclaims", "PersistentVolumeClaim", true)
-	Volumes    = v1("", "persistentvolumes", "PersistentVolume", false)
-	Namespaces = v1("", "namespaces", "Namespace", false)
-	CRDs       = v1("apiextensions.k8s.io", "customresourcedefinitions", "CustomResourceDefinition", false)
-)
-
-func v1(group, plural, kind string, namespaced bool) Resource {
-	return Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: plural}, Kind: kind, Namespaced: namespaced}
-}
+// GVK is the kind at the resource's version.
+func (r Resource) GVK() schema.GroupVersionKind { return r.GroupVersion().WithKind(r.Kind) }
 
 // kindCache asks for one group version at a time, so that an aggregated API
 // which is down troubles only the objects that belong to it.
 type kindCache struct {
 	known    sync.Map // schema.GroupVersionKind to Resource
 	fetching singleflight.Group
+}
+
+func newKindCache() *kindCache {
+	cache := &kindCache{}
+	for _, resource := range Standard() {
+		cache.known.Store(resource.GVK(), resource)
+	}
+	return cache
 }
 
 // Resource finds a kind. If the cluster does not serve it, the error satisfies
@@ -86,6 +84,11 @@ func (c *Client) Resources(ctx context.Context, kinds []schema.GroupVersionKind)
 		})
 	}
 	return served, asking.Wait()
+}
+
+// Discover asks about many kinds in one round trip, ahead of calls for one at a time. Those calls report any error.
+func (c *Client) Discover(ctx context.Context, kinds []schema.GroupVersionKind) {
+	_, _ = c.Resources(ctx, kinds)
 }
 
 // AnyVersion is Resource for a kind whose version may no longer be served.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/internal/diag"
@@ -29,18 +28,14 @@ func (p *Plan) decide(ctx context.Context) error {
 		p.pending[it.groupKind()] = p.pending[it.groupKind()] || it.writes()
 	}
 	names := slices.Collect(maps.Keys(p.firstInNamespaces()))
-	var namespaces map[string]*unstructured.Unstructured
-	steps := []step{p.tryAll, func(ctx context.Context) (err error) {
-		namespaces, err = p.readNamespaces(ctx, names)
-		return err
-	}}
-	if !p.options.Preview && !p.options.SkipAccessCheck && (len(p.dropped) > 0 || slices.ContainsFunc(p.items, (*item).writes)) {
+	steps := []step{p.tryAll, func(ctx context.Context) error { return p.readNamespaces(ctx, names) }}
+	if len(p.dropped) > 0 || slices.ContainsFunc(p.items, (*item).writes) {
 		steps = append(steps, p.askRights)
 	}
 	if err := together(steps...)(ctx); err != nil {
 		return err
 	}
-	p.checkNamespaces(namespaces)
+	p.checkNamespaces()
 	for _, it := range p.items {
 		it.entry.UID = ""
 		if it.action == Skip {

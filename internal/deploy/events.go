@@ -20,7 +20,7 @@ func (p *Plan) emit(it *item, event *orchestration.Event, description string) {
 	if it.Namespace != "" {
 		name = it.Namespace + "/" + name
 	}
-	event.ResourceId = fmt.Sprintf("%s:%s", it.GroupVersion().WithKind(it.Kind), name)
+	event.ResourceId = fmt.Sprintf("%s:%s", it.GVK(), name)
 	event.ResourceLabel, event.Category = it.String(), it.category()
 	event.AlreadyExisted = it.action == Unchanged || it.action == Skip || it.action == Keep
 	event.Ready = cmp.Or(event.Ready, orchestration.Event_NOT_READY)

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"davit.dev/davit/api/orchestration"
@@ -50,6 +52,8 @@ type Options struct {
 	Lint bool
 	// SkipAccessCheck spares the requests that look for missing permissions ahead of the writes.
 	SkipAccessCheck bool
+	// Throwaway says that the cluster was started for this run, so that only --crds can give it a kind.
+	Throwaway bool
 	// NoWait ends the run once everything is written.
 	NoWait bool
 	// Absent, if set, may say in place of a read that an object does not exist, and vouches that Namespace does.
@@ -82,10 +86,13 @@ type Plan struct {
 	// autoscaled holds the workloads that an autoscaler in the bundle targets, and unscaled those that a dropped one does.
 	autoscaled, unscaled map[identity]bool
 
-	// mayDoAll is set once the user is known to have every right.
-	mayDoAll bool
+	began time.Time
+	// namespaces holds those that have been read, with nil for one that does not exist.
+	namespaces map[string]*unstructured.Unstructured
+	// mayDoAll says, once rightsAsked, that the user has every right.
+	rightsAsked, mayDoAll bool
 
-	mutex    sync.Mutex // guards findings, noted and the callbacks
+	mutex    sync.Mutex // guards findings, noted, namespaces and the callbacks
 	findings []diag.Finding
 	noted    map[string]bool
 }
@@ -108,9 +115,9 @@ func (e *RefusedError) Error() string {
 // NewPlan checks the objects, compares them with the cluster and decides what
 // to do, writing nothing. With no objects, the plan deletes Options.Previous.
 func NewPlan(ctx context.Context, client *cluster.Client, objects []*manifest.Object, options Options) (*Plan, error) {
-	p := &Plan{client: client, options: options, noted: map[string]bool{}}
+	p := &Plan{client: client, options: options, began: time.Now(), namespaces: map[string]*unstructured.Unstructured{}, noted: map[string]bool{}}
 	resolve := func(ctx context.Context) error { return p.resolve(ctx, objects) }
-	err := inOrder(ctx, resolve, p.findDropped, together(p.readLive, p.lint), p.learnSecrets, p.decide, p.judgeDropped)
+	err := inOrder(ctx, resolve, p.findDropped, together(p.readLive, p.askAhead, p.lint), p.learnSecrets, p.decide, p.judgeDropped)
 	if err != nil {
 		return nil, err
 	}

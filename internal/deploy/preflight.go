@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/diag"
@@ -30,10 +30,24 @@ func (p *Plan) firstInNamespaces() map[string]*item {
 	return first
 }
 
-// readNamespaces gives nil for a namespace that does not exist, and leaves out one that may not be read.
-func (p *Plan) readNamespaces(ctx context.Context, names []string) (map[string]*unstructured.Unstructured, error) {
-	namespaces := map[string]*unstructured.Unstructured{}
-	err := each(ctx, names, func(name string) error {
+// askAhead saves a round trip for a release's new bundle, which is all but sure to need these answers.
+func (p *Plan) askAhead(ctx context.Context) error {
+	if p.options.Owner == "" || p.options.SameBundle || p.options.Absent != nil {
+		return nil
+	}
+	names := sets.New[string]()
+	for _, it := range p.items {
+		if len(p.options.Previous) == 0 && it.Namespace != "" && p.namespace(it) == nil {
+			names.Insert(it.Namespace)
+		}
+	}
+	return together(p.askRights, func(ctx context.Context) error { return p.readNamespaces(ctx, names.UnsortedList()) })(ctx)
+}
+
+// readNamespaces adds to p.namespaces those that may be read.
+func (p *Plan) readNamespaces(ctx context.Context, names []string) error {
+	unread := sets.New(names...).Difference(sets.KeySet(p.namespaces))
+	return each(ctx, unread.UnsortedList(), func(name string) error {
 		namespace, err := p.client.Get(ctx, cluster.Address{Resource: cluster.Namespaces, Name: name})
 		if apierrors.IsForbidden(err) || len(content.IsPathSegmentName(name)) > 0 { // the check refuses such a name
 			return nil
@@ -42,16 +56,15 @@ func (p *Plan) readNamespaces(ctx context.Context, names []string) (map[string]*
 		}
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
-		namespaces[name] = namespace
+		p.namespaces[name] = namespace
 		return nil
 	})
-	return namespaces, err
 }
 
 // checkNamespaces refuses objects that would have nowhere to go. It must follow the choice of hooks, since one that is not due goes nowhere.
-func (p *Plan) checkNamespaces(namespaces map[string]*unstructured.Unstructured) {
+func (p *Plan) checkNamespaces() {
 	for name, it := range p.firstInNamespaces() {
-		switch namespace, known := namespaces[name]; {
+		switch namespace, known := p.namespaces[name]; {
 		case !known:
 		case namespace == nil:
 			finding := it.source.Finding(diag.Error, "metadata.namespace", "no-namespace", fmt.Sprintf("the namespace %q does not exist", name))
@@ -66,7 +79,9 @@ func (p *Plan) checkNamespaces(namespaces map[string]*unstructured.Unstructured)
 type access = authorizationv1.ResourceAttributes
 
 func (p *Plan) askRights(ctx context.Context) error {
-	p.mayDoAll = p.allowed(ctx, access{Verb: "*", Group: "*", Resource: "*"})
+	if !p.rightsAsked && !p.options.Preview && !p.options.SkipAccessCheck {
+		p.rightsAsked, p.mayDoAll = true, p.allowed(ctx, access{Verb: "*", Group: "*", Resource: "*"})
+	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -25,6 +26,7 @@ func (p *Plan) findDropped(ctx context.Context) error {
 		cluster.Resource
 		err error
 	}
+	p.client.Discover(ctx, release.Kinds(p.options.Previous))
 	lookups := map[schema.GroupVersionKind]lookup{}
 	for _, entry := range p.options.Previous {
 		id := identity{entry.GVK().GroupKind(), entry.Namespace, entry.Name}
@@ -59,15 +61,17 @@ func (p *Plan) Prune(ctx context.Context) error {
 		p.note(fmt.Sprintf("not pruned yet, since the rest is not known to be ready: %s. The next run that waits will do it", Abridge(p.Removals())))
 		return nil
 	}
-	// Time has passed since the plan. What is spared now stays, and nothing is added.
-	if err := p.read(ctx, doomed); err != nil {
-		return err
-	}
-	if err := p.guardRemovals(ctx, doomed); err != nil {
-		return err
+	// What is spared now stays, and nothing is added.
+	if p.outdated() {
+		if err := p.read(ctx, doomed); err != nil {
+			return err
+		}
+		if err := p.guardRemovals(ctx, doomed); err != nil {
+			return err
+		}
 	}
 	for _, it := range where(p.dropped, func(it *item) bool { return it.action == Keep }) {
-		p.finish(it, "kept: "+strings.Join(it.remarks, "; "))
+		p.finishKept(it)
 	}
 
 	doomed = where(doomed, func(it *item) bool { return it.action == Prune })
@@ -91,6 +95,14 @@ func (p *Plan) Prune(ctx context.Context) error {
 	return nil
 }
 
+func (p *Plan) finishKept(it *item) { p.finish(it, "kept: "+strings.Join(it.remarks, "; ")) }
+
+// outdated reports whether the run has written or waited since it read the cluster.
+// Even if not, each deletion holds only for the version that was judged.
+func (p *Plan) outdated() bool {
+	return slices.ContainsFunc(p.items, (*item).writes) || time.Since(p.began) > time.Second
+}
+
 func (p *Plan) prune(ctx context.Context, it *item) error {
 	for tries := 0; ; tries++ {
 		it.progress = sent
@@ -109,7 +121,10 @@ func (p *Plan) prune(ctx context.Context, it *item) error {
 		if it.live, err = p.client.Get(ctx, it.Address); err != nil {
 			return err
 		}
-		if p.guardRemoval(it); it.action != Prune {
+		if p.guardRemoval(it); it.action == Keep {
+			p.finishKept(it)
+		}
+		if it.action != Prune {
 			return nil
 		}
 	}

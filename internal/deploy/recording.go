@@ -9,9 +9,6 @@ import (
 	"davit.dev/davit/internal/release"
 )
 
-// closingLimit bounds the writing of the record after a run has been stopped.
-const closingLimit = 3 * time.Second
-
 func (r Run) status() release.Status {
 	if r.Options.NoWait {
 		return release.Applied
@@ -51,7 +48,7 @@ func (r Run) carryOut(ctx context.Context, a attempt) error {
 		if err := a.Release.Record(ctx, a.Plan.Inventory()); err != nil || r.Options.NoWait {
 			return err
 		}
-		return a.Release.Confirm(ctx)
+		return a.Release.Renew(ctx)
 	}
 	confirmLock := func(ctx context.Context) error {
 		if len(a.Plan.Removals()) == 0 {
@@ -71,7 +68,7 @@ func (r Run) conclude(held context.Context, a attempt, outcome error) error {
 	defer cancel()
 	stop := context.AfterFunc(held, func() {
 		if !errors.Is(context.Cause(held), release.ErrUnlocked) {
-			time.AfterFunc(closingLimit, cancel)
+			time.AfterFunc(release.ClosingLimit, cancel)
 		}
 	})
 	defer stop()

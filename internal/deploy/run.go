@@ -67,7 +67,7 @@ func (r Run) survey(ctx context.Context) (found Result, err error) {
 		return err
 	}
 	discover := func(ctx context.Context) error {
-		_, _ = r.Client.Resources(ctx, kindsOf(r.Objects)) // the client remembers, and the plan reports any error
+		r.Client.Discover(ctx, kindsOf(r.Objects))
 		return nil
 	}
 	spotSandbox := func(ctx context.Context) error {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -15,6 +14,7 @@ import (
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/lint"
 	"davit.dev/davit/internal/manifest"
+	"davit.dev/davit/internal/readiness"
 )
 
 // verdict is what the offline check made of one object.
@@ -133,9 +133,13 @@ func (p *Plan) reportUnknown(ctx context.Context, objects []*manifest.Object) er
 			continue
 		}
 		finding := object.Finding(diag.Error, "kind", "unknown-kind", fmt.Sprintf("the cluster has no kind %s in %s", object.Kind(), object.APIVersion()))
-		finding.Fix = "install its CustomResourceDefinition, or add that to the bundle"
-		if strings.HasSuffix(object.GVK().Group, ".davit.dev") {
+		switch {
+		case readiness.Own(object.GVK().Group):
 			finding.Fix = "run 'davit serve' on this cluster"
+		case p.options.Throwaway:
+			finding.Fix = "give its CustomResourceDefinition with --crds, or add that to the bundle"
+		default:
+			finding.Fix = "install its CustomResourceDefinition, or add that to the bundle"
 		}
 		p.report(finding)
 	}

@@ -112,10 +112,23 @@ func (r *Release) parts(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-// sweep deletes those of parts that the head no longer refers to.
-func (r *Release) sweep(ctx context.Context, parts []string) error {
-	used := slices.Clone(r.head.Inventory.Parts)
-	for _, revision := range r.head.Revisions {
+// withdraw deletes the parts of a run that will write no head, unless one that it
+// wrote earlier still names them. Whatever it misses, the next run sweeps away.
+func (r *Release) withdraw(ctx context.Context) {
+	if len(r.written) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), ClosingLimit)
+	defer cancel()
+	if latest, _, err := r.readHead(ctx); err == nil {
+		_ = r.sweep(ctx, latest, r.written)
+	}
+}
+
+// sweep deletes those of parts that a head does not refer to.
+func (r *Release) sweep(ctx context.Context, h head, parts []string) error {
+	used := slices.Clone(h.Inventory.Parts)
+	for _, revision := range h.Revisions {
 		used = append(used, revision.Bundle.Parts...)
 	}
 	var group errgroup.Group

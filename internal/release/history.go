@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"davit.dev/davit/internal/diag"
@@ -123,7 +124,7 @@ func (r *Release) Begin(ctx context.Context, revision Revision, objects []*manif
 			h.trim()
 		})
 	}
-	return r.recordError(err)
+	return r.recordError(ctx, err)
 }
 
 // Record sets the inventory, to be stored by the next write.
@@ -135,7 +136,7 @@ func (r *Release) Record(ctx context.Context, inventory []Entry) error {
 	if err == nil {
 		r.change(func(h *head) { r.Inventory, h.Inventory = inventory, entries })
 	}
-	return r.recordError(err)
+	return r.recordError(ctx, err)
 }
 
 // Conclude sets how the current revision ended, to be stored by the next write.
@@ -157,21 +158,34 @@ func (r *Release) Forget() {
 // erase empties the head before its parts go, and removes it last, so that a
 // run killed at any point leaves a record that opens and can be deleted again.
 func (r *Release) erase(ctx context.Context, parts []string) error {
+	if len(parts) == 0 {
+		// After a conflict, writing the head tells another run's write from a renewal whose answer was lost.
+		if err := r.removeHead(ctx); !apierrors.IsConflict(err) {
+			return err
+		}
+	}
 	r.head.Inventory = blob{}
 	if err := r.writeHead(ctx); errors.Is(err, ErrContended) {
 		return nil // as when the record went with its namespace
 	} else if err != nil {
 		return err
 	}
-	if err := r.sweep(ctx, parts); err != nil {
+	if err := r.sweep(ctx, r.head, parts); err != nil {
 		return err
 	}
+	return r.removeHead(ctx)
+}
+
+func (r *Release) removeHead(ctx context.Context) error {
 	return r.remove(ctx, r.headName(), &metav1.Preconditions{ResourceVersion: &r.version})
 }
 
-func (r *Release) recordError(err error) error {
-	if err != nil {
-		return fmt.Errorf("record release %s: %w", r.ID, err)
+func (r *Release) recordError(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	if r.lock == nil { // so no Unlock will tidy up
+		r.withdraw(ctx)
+	}
+	return fmt.Errorf("record release %s: %w", r.ID, err)
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"davit.dev/davit/internal/cluster"
 )
 
@@ -18,6 +20,10 @@ const (
 	renewEvery = 4 * time.Second
 	// lockLife is how long a lock may go unrenewed before it is taken over.
 	lockLife = 15 * time.Second
+	// justRenewed is how long a write of the lock, which nobody may take for lockLife, is proof enough that it is held.
+	justRenewed = time.Second
+	// ClosingLimit bounds the writing of the record after a run has been stopped.
+	ClosingLimit = 3 * time.Second
 )
 
 // ErrContended means that another run has written the release since it was read.
@@ -40,6 +46,8 @@ type lock struct {
 	id   string
 	file *os.File
 	stop context.CancelFunc
+	// renewed is when the last write that got through was sent.
+	renewed time.Time
 	// working is the renewals, and the listing of parts.
 	working sync.WaitGroup
 	// parts is what the release had when it was locked, so that no later run's are among them.
@@ -109,38 +117,58 @@ func (r *Release) Lock(ctx context.Context, user string) (context.Context, error
 	if err := r.writeHead(ctx); err != nil {
 		r.lock.removeFile()
 		r.head.Lock, r.lock = dead, nil
+		// After any other error the write may yet arrive, and need its parts.
+		if errors.Is(err, ErrContended) || apierrors.IsForbidden(err) {
+			r.withdraw(ctx)
+		}
 		return nil, fmt.Errorf("lock release %s: %w", r.ID, err)
 	}
+	r.lock.renewed = now
 	if dead != nil {
 		_ = os.Remove(lockFile(dead.ID))
 	}
 	held, lose := context.WithCancelCause(ctx)
 	renewals, stop := context.WithCancel(context.WithoutCancel(ctx))
 	r.lock.stop = stop
-	r.lock.working.Go(func() { lose(r.renew(renewals)) })
+	r.lock.working.Go(func() { lose(r.keepRenewing(renewals)) })
 	r.lock.working.Go(func() { r.lock.parts, r.lock.listErr = r.parts(ctx) })
 	return held, nil
 }
 
-func (r *Release) renew(ctx context.Context) error {
+func (r *Release) keepRenewing(ctx context.Context) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return ErrUnlocked
 		case <-time.After(renewEvery):
 		}
-		if err := r.Confirm(ctx); errors.Is(err, ErrContended) {
+		if err := r.Renew(ctx); errors.Is(err, ErrContended) {
 			return err
 		}
 	}
 }
 
-// Confirm renews the lock now, and so proves that it is still held. It stores any change to the record too.
-func (r *Release) Confirm(ctx context.Context) error {
+// Renew writes the lock now, and with it any change to the record.
+func (r *Release) Renew(ctx context.Context) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.head.Lock.Renewed = time.Now().UTC()
-	return r.writeHead(ctx)
+	err := r.writeHead(ctx)
+	if err == nil {
+		r.lock.renewed = r.head.Lock.Renewed
+	}
+	return err
+}
+
+// Confirm proves that the lock is still held.
+func (r *Release) Confirm(ctx context.Context) error {
+	r.mutex.Lock()
+	age := time.Since(r.lock.renewed) // by the wall clock, which also counts a machine's sleep
+	r.mutex.Unlock()
+	if age >= 0 && age < justRenewed {
+		return nil
+	}
+	return r.Renew(ctx)
 }
 
 func (r *Release) change(edit func(*head)) {
@@ -163,7 +191,9 @@ func (r *Release) Unlock(ctx context.Context) error {
 	if len(r.head.Revisions) == 0 && len(r.Inventory) == 0 {
 		err = r.erase(ctx, parts)
 	} else if err = r.writeHead(ctx); err == nil {
-		err = r.sweep(ctx, parts)
+		err = r.sweep(ctx, r.head, parts)
+	} else if errors.Is(err, ErrContended) {
+		r.withdraw(ctx)
 	}
 	if err = errors.Join(err, listErr); err != nil {
 		return fmt.Errorf("unlock release %s: %w", r.ID, err)

@@ -62,6 +62,15 @@ func (e Entry) GVK() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(e.APIVersion, e.Kind)
 }
 
+// Kinds returns the kind of each entry.
+func Kinds(entries []Entry) []schema.GroupVersionKind {
+	kinds := make([]schema.GroupVersionKind, len(entries))
+	for i, entry := range entries {
+		kinds[i] = entry.GVK()
+	}
+	return kinds
+}
+
 // Status is how a revision, or a Job, ended.
 type Status = string
 

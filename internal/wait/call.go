@@ -126,10 +126,12 @@ func (c *call) takeWoken() []*subject {
 	return slices.DeleteFunc(woken, func(s *subject) bool { return s.finished })
 }
 
-// sleep returns when there is something to judge. It first rests as long as the
+// sleep returns when there is something to judge. A wait first rests as long as the
 // last pass worked, so that a storm of changes is judged in batches.
 func (c *call) sleep(worked time.Duration) error {
-	time.Sleep(min(worked, 50*time.Millisecond))
+	if !c.once {
+		time.Sleep(min(worked, 50*time.Millisecond))
+	}
 	select {
 	case <-c.alarm:
 		return c.ctx.Err()

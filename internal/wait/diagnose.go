@@ -69,7 +69,8 @@ func (l *look) descend(o readiness.Fields) {
 // diagnoseOwned looks into what an operator has made for a custom resource.
 func (l *look) diagnoseOwned(o readiness.Fields) {
 	for _, from := range []source{
-		kind("apps", "deployments", ""), kind("apps", "statefulsets", ""), kind("apps", "daemonsets", ""), kind("batch", "jobs", ""), pods(), claims(),
+		v1("apps", "deployments", "Deployment"), v1("apps", "statefulsets", "StatefulSet"), v1("apps", "daemonsets", "DaemonSet"),
+		v1("batch", "jobs", "Job"), pods(), claims(),
 	} {
 		for _, e := range l.read(from, namespaceOf(o), string(uidOf(o))).entries {
 			if child := e.fields(); !e.gone() && !readiness.Judge(child).Settled() {

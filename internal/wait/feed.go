@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/pager"
 	"k8s.io/klog/v2"
+
+	"davit.dev/davit/internal/cluster"
 )
 
 const (
@@ -37,6 +39,8 @@ type feed struct {
 	source
 	namespace string
 	stop      context.CancelFunc
+	// watchDelay parts the first list from the watch, which then misses nothing.
+	watchDelay time.Duration
 
 	store
 	// version is the resource version up to which the store is complete.
@@ -112,18 +116,30 @@ func (f *feed) wake(key string) {
 	}
 }
 
-func (f *feed) list(ctx context.Context) (string, error) {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		switch core := f.tracker.client.Typed.CoreV1(); f.Resource + "." + f.Group {
-		case "pods.":
-			return core.Pods(f.namespace).List(ctx, options)
-		case "events.":
-			return core.Events(f.namespace).List(ctx, options)
+func (f *feed) listWatch() cluster.ListWatch {
+	return cluster.ListWatch{Client: f.tracker.client, Query: cluster.Query{
+		Resource:  cluster.Resource{GroupVersionResource: f.GroupVersionResource, Kind: f.kind},
+		Namespace: f.namespace, Fields: f.selector, MetadataOnly: f.metadataOnly,
+	}}
+}
+
+// tidy gives a typed object the kind that decoding leaves out, and drops its managers' fields, which are much of its size.
+func (f *feed) tidy(object runtime.Object) {
+	if _, untyped := object.(runtime.Unstructured); untyped {
+		return
+	}
+	object.GetObjectKind().SetGroupVersionKind(f.GroupVersion().WithKind(f.kind))
+	if typed, ok := object.(metav1.Object); ok {
+		for managers, i := typed.GetManagedFields(), 0; i < len(managers); i++ {
+			managers[i].FieldsV1 = nil
 		}
-		return f.tracker.client.Dynamic.Resource(f.GroupVersionResource).Namespace(f.namespace).List(ctx, options)
-	})
+	}
+}
+
+func (f *feed) list(ctx context.Context) (string, error) {
+	pages := pager.New(f.listWatch().List)
 	pages.PageSize = 2000
-	list, _, err := pages.List(ctx, metav1.ListOptions{FieldSelector: f.selector})
+	list, _, err := pages.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return "", err
 	}
@@ -135,6 +151,9 @@ func (f *feed) list(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	for _, item := range items {
+		f.tidy(item)
+	}
 	f.update(func() {
 		f.replace(items)
 		f.version, f.listed, f.err = header.GetResourceVersion(), true, nil
@@ -144,17 +163,15 @@ func (f *feed) list(ctx context.Context) (string, error) {
 
 // watch returns the version to resume from.
 func (f *feed) watch(ctx context.Context, version string) (string, error) {
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case <-time.After(f.watchDelay):
+		f.watchDelay = 0
+	}
 	ctx, cancel := context.WithTimeout(ctx, watchLife)
 	defer cancel()
-	// Pods and events are the most numerous, and typed clients read them as protobuf.
-	open := f.tracker.client.Dynamic.Resource(f.GroupVersionResource).Namespace(f.namespace).Watch
-	switch core := f.tracker.client.Typed.CoreV1(); f.Resource + "." + f.Group {
-	case "pods.":
-		open = core.Pods(f.namespace).Watch
-	case "events.":
-		open = core.Events(f.namespace).Watch
-	}
-	stream, err := open(ctx, metav1.ListOptions{FieldSelector: f.selector, ResourceVersion: version, AllowWatchBookmarks: true})
+	stream, err := f.listWatch().Watch(ctx, version)
 	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
 		return "", errNoWatch
 	} else if err != nil {
@@ -170,6 +187,7 @@ func (f *feed) watch(ctx context.Context, version string) (string, error) {
 		if event.Type == watch.Error || !ok {
 			return "", apierrors.FromObject(event.Object)
 		}
+		f.tidy(event.Object)
 		version = object.GetResourceVersion()
 		f.tracker.mu.Lock()
 		f.version = version

@@ -16,17 +16,24 @@ const (
 	kindTimeout = 10 * time.Second
 )
 
-func kind(group, resource, selector string) source {
-	return source{schema.GroupVersionResource{Group: group, Version: "v1", Resource: resource}, selector}
+func v1(group, resource, kind string) source {
+	return source{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: resource}, kind: kind}
 }
 
-func pods() source        { return kind("", "pods", "") }
-func claims() source      { return kind("", "persistentvolumeclaims", "") }
-func replicaSets() source { return kind("apps", "replicasets", "") }
-func warnings() source    { return kind("", "events", "type=Warning") }
+func pods() source        { return v1("", "pods", "Pod") }
+func claims() source      { return v1("", "persistentvolumeclaims", "PersistentVolumeClaim") }
+func replicaSets() source { return v1("apps", "replicasets", "ReplicaSet") }
+func warnings() source    { return v1("", "events", "Event").where("type=Warning") }
 
 // eventsOf includes normal events, which is how claims and Jobs tell their fate.
-func eventsOf(name string) source { return kind("", "events", "involvedObject.kind="+name) }
+func eventsOf(kind string) source {
+	return v1("", "events", "Event").where("involvedObject.kind=" + kind)
+}
+
+func (s source) where(selector string) source {
+	s.selector = selector
+	return s
+}
 
 // remembered asks the cluster once for what many calls want to know.
 func remembered[T any](t *Tracker, key string, ask func(context.Context) T) T {

@@ -53,7 +53,7 @@ type reading struct {
 func (l *look) read(from source, namespace, key string) reading {
 	t := l.call.Tracker
 	t.mu.Lock()
-	f := t.feedFor(from, namespace)
+	f := t.feedFor(from, namespace, l.call.once)
 	if f.readers[key] == nil {
 		f.readers[key] = map[*subject]bool{}
 	}
@@ -122,7 +122,7 @@ func (l *look) find(ref readiness.Ref) readiness.Fields {
 	if !resource.Namespaced {
 		ref.Namespace = ""
 	}
-	r := l.read(source{GroupVersionResource: resource.GroupVersionResource}, ref.Namespace, nameKey(ref.Namespace, ref.Name))
+	r := l.read(sourceOf(resource), ref.Namespace, nameKey(ref.Namespace, ref.Name))
 	if e := r.live(); e != nil && l.mayFollow(e) {
 		return e.fields()
 	}
@@ -160,9 +160,7 @@ func (e *entry) fields() readiness.Fields {
 	if object, ok := e.Object.(*unstructured.Unstructured); ok {
 		return object.Object
 	}
-	// Only pods are both held typed and judged, and any typed object converts.
-	object, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(e.Object)
-	object["apiVersion"], object["kind"] = "v1", "Pod"
+	object, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(e.Object) // any typed object converts
 	return object
 }
 

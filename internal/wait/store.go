@@ -63,9 +63,6 @@ func (s *store) put(object metav1.Object, deleted bool) []string {
 		}
 		s.graves = s.graves[1:]
 	}
-	if pod, ok := object.(*corev1.Pod); ok && pod.ManagedFields != nil {
-		pod.ManagedFields = nil // much of its size, and of no use here
-	}
 	uid, e, keys := identity(object), &entry{Object: object}, keysOf(object)
 	if deleted {
 		e.deleted = time.Now()

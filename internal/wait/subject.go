@@ -2,9 +2,9 @@ package wait
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
@@ -134,11 +134,13 @@ func (l *look) judge() (readiness.Fields, readiness.Status, error) {
 
 // readSelf narrows the watch to the one name for a user whose role names the object.
 func (l *look) readSelf() reading {
-	from, key := source{GroupVersionResource: l.Resource.GroupVersionResource}, nameKey(l.Namespace, l.Name)
+	from, key := sourceOf(l.Resource), nameKey(l.Namespace, l.Name)
+	// Such a kind is ready if it exists, and a namespace's Secrets and ConfigMaps can be large.
+	from.metadataOnly = readiness.Builtin(l.Resource.Group) && !l.Resource.HasStatus && l.call.rules.Readiness(l.Resource.GVK()) == nil
 	r := l.read(from, l.Namespace, key)
 	if r.refusal != nil {
-		from.selector, l.hidden = fmt.Sprintf("metadata.name=%s", l.Name), nil
-		r = l.read(from, l.Namespace, key)
+		l.hidden = nil
+		r = l.read(from.where(fields.OneTermEqualSelector("metadata.name", l.Name).String()), l.Namespace, key)
 	}
 	return r
 }

@@ -20,6 +20,8 @@ const (
 	narrowFeeds = 3
 	// idleLife is how long a watch outlives its last user, in case of another.
 	idleLife = time.Minute
+	// lookTime is how long a single look puts off its watches. Most looks are over by then.
+	lookTime = 250 * time.Millisecond
 	// maxReaders bounds the requests for logs, and for the Secrets to hide in them, that run at once.
 	maxReaders = 8
 )
@@ -27,8 +29,14 @@ const (
 // source is a kind of object to watch.
 type source struct {
 	schema.GroupVersionResource
+	kind string
 	// selector is a field selector, or empty.
-	selector string
+	selector     string
+	metadataOnly bool
+}
+
+func sourceOf(resource cluster.Resource) source {
+	return source{GroupVersionResource: resource.GroupVersionResource, kind: resource.Kind}
 }
 
 // Tracker holds watches that any number of concurrent Wait calls share.
@@ -66,7 +74,7 @@ func (t *Tracker) Close() {
 }
 
 // feedFor returns the feed that covers a namespace. The caller holds t.mu.
-func (t *Tracker) feedFor(from source, namespace string) *feed {
+func (t *Tracker) feedFor(from source, namespace string, once bool) *feed {
 	feeds := t.feeds[from]
 	if feeds == nil {
 		feeds = map[string]*feed{}
@@ -84,6 +92,9 @@ func (t *Tracker) feedFor(from source, namespace string) *feed {
 	}
 	ctx, stop := context.WithCancel(t.ctx)
 	f := &feed{tracker: t, source: from, namespace: namespace, stop: stop, store: newStore(), readers: map[string]map[*subject]bool{}}
+	if once {
+		f.watchDelay = lookTime
+	}
 	feeds[namespace] = f
 	if ctx.Err() == nil {
 		t.running.Go(func() { f.run(ctx) })

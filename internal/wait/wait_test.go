@@ -73,7 +73,7 @@ func waitForPod(t *testing.T, applied, listed, later string, logEnds bool, refus
 	if err != nil {
 		t.Fatal(err)
 	}
-	target := Target{Namespace: "n", Name: "p", Resource: cluster.Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}, Kind: "Pod", Namespaced: true}}
+	target := Target{Namespace: "n", Name: "p", Resource: cluster.Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}, Kind: "Pod", Namespaced: true, HasStatus: true}}
 	if err := utiljson.Unmarshal([]byte(applied), &target.Applied); err != nil {
 		t.Fatal(err)
 	}

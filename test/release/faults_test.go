@@ -26,6 +26,7 @@ func TestFaults(t *testing.T) {
 		"slow-login": slowLoginIsWaitedFor, "in-sync": unchangedIsNeverWrong,
 		"few-requests": smallRunTakesFewRequests, "expired": expiredListsAndWatchesStartOver, "sizes": sizeLimitsAreTheServers,
 		"long-text": longTextsAreComparedQuickly, "partial-secret": liveSecretMayHaveTheRequiredKeys, "idle-hook": onlyADueHookNeedsItsNamespace,
+		"lost-race": loserOfTheLockLeavesNoSecrets, "standard": standardKindsAreAsDiscovered, "late-keep": markSetDuringADeleteIsHonoured,
 		"bad-secret": badSecretIsNeverSent, "dead-api": deadAggregatedAPIStopsNothingElse, "no-watch": deletionIsAwaitedWithoutAWatch,
 	} {
 		t.Run(name, func(t *testing.T) {

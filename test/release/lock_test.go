@@ -16,6 +16,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"davit.dev/davit/internal/testkit"
 )
@@ -61,6 +62,48 @@ func (p place) killAt(n int64, after bool, tmp string, args ...string) (killed b
 	return err != nil
 }
 
+// paddedAccount is an object with some bytes that do not compress.
+func paddedAccount(size int) string {
+	padding := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(padding)
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: padded, annotations: {noise: 'x%x'}}}\n", padding)
+}
+
+// overtaken runs davit, and calls other just before the first request of a method whose path ends so.
+func (p place) overtaken(method, path string, other func(), args ...string) testkit.Result {
+	other = sync.OnceFunc(other)
+	return p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if r.Method == method && strings.HasSuffix(r.URL.Path, path) {
+			other()
+		}
+		pass.ServeHTTP(w, r)
+	}).davit(0, args...)
+}
+
+func loserOfTheLockLeavesNoSecrets(p place) {
+	// The loser stores its bundle after the winner has tidied up, and then finds nothing left to do.
+	apply := []string{"apply", "--name", "app", p.file(paddedAccount(12 << 10))}
+	result := p.overtaken(http.MethodPost, "/secrets", func() { p.davit(0, apply...) }, apply...)
+	if p.expect(result.Stderr, "1 unchanged"); p.recordSecrets() != 2 {
+		p.Errorf("%d Secrets, want the head and the winner's bundle", p.recordSecrets())
+	}
+	p.davit(0, "status", "--name", "app")
+}
+
+func markSetDuringADeleteIsHonoured(p place) {
+	p.davit(0, "apply", "--name", "app", p.file(configMapBundle("c", 2, "1")))
+	result := p.overtaken(http.MethodDelete, "/c0", func() {
+		mark := []byte(`{"metadata": {"annotations": {"davit.dev/keep": "true"}}}`)
+		if _, err := p.client.Typed.CoreV1().ConfigMaps(p.namespace).Patch(p.Context(), "c0", types.MergePatchType, mark, metav1.PatchOptions{}); err != nil {
+			p.Error(err)
+		}
+	}, "delete", "--name", "app", "--yes")
+	p.expect(result.Stdout, "kept: it is marked")
+	if uids, _ := p.configMaps(); len(uids) != 1 || uids["c0"] == "" {
+		p.Errorf("the cluster has %v", uids)
+	}
+}
+
 func killedRunsConverge(p place) {
 	points, random := 12, rand.New(rand.NewPCG(5, 50))
 	if testkit.Full() {
@@ -68,9 +111,7 @@ func killedRunsConverge(p place) {
 	}
 	bundle := func(prefix, value string) string {
 		// Half of the bundles are too large to stand in the head of the record.
-		padding := make([]byte, random.IntN(2)*(12<<10))
-		_, _ = rand.NewChaCha8([32]byte{}).Read(padding)
-		padded := fmt.Sprintf("---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: padded, annotations: {noise: 'x%x'}}}\n", padding)
+		padded := paddedAccount(random.IntN(2) * (12 << 10))
 		return p.file(configMapBundle("stay", 4, value) + configMapBundle(prefix, 4, value) + padded)
 	}
 	p.davit(0, "apply", "--name", "app", bundle("first", "0"))

@@ -1,14 +1,19 @@
 package release_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"davit.dev/davit/internal/cluster"
 )
 
 // These hold davit to what a real API server may do.
@@ -20,16 +25,50 @@ func answer(w http.ResponseWriter, code int, reason metav1.StatusReason, message
 }
 
 func smallRunTakesFewRequests(p place) {
-	var ofRecord atomic.Int64
-	p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
-		if isWrite(r) && strings.Contains(r.URL.Path, "/secrets") {
-			ofRecord.Add(1)
+	for _, run := range []struct {
+		args []string
+		most int
+	}{
+		// Beside the objects: the version, the sandbox's mark, the user, the rights, and the record's read, lock, parts and unlock.
+		{[]string{"apply", "--no-wait", "--timeout", "0", p.file(configMapBundle("c", 5, "1"))}, 8 + 1 + 2*5}, // and the namespace
+		{[]string{"status"}, 4},
+		{[]string{"delete", "--yes"}, 8 + 1 + 2*5}, // and the claims
+	} {
+		var mutex sync.Mutex
+		var requests []string
+		var first, last time.Time
+		p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+			mutex.Lock()
+			requests, last = append(requests, r.Method+" "+r.URL.String()), time.Now()
+			first = cmp.Or(first, last)
+			mutex.Unlock()
+			pass.ServeHTTP(w, r)
+		}).davit(0, append(run.args, "--name", "app")...)
+		mutex.Lock()
+		if last.Sub(first) > time.Second { // a slow run renews its lock, and reads again before it deletes
+			run.most += 8
 		}
-		pass.ServeHTTP(w, r)
-	}).davit(0, "apply", "--name", "app", "--no-wait", "--timeout", "0", p.file(configMapBundle("c", 5, "1")))
-	// One locks and one unlocks. A slow run renews the lock as well.
-	if writes := ofRecord.Load(); writes < 2 || writes > 3 {
-		p.Errorf("the record took %d writes", writes)
+		if len(requests) > run.most {
+			p.Errorf("%s took over %d requests:\n%s", run.args[0], run.most, strings.Join(requests, "\n"))
+		}
+		mutex.Unlock()
+	}
+}
+
+func standardKindsAreAsDiscovered(p place) {
+	for _, want := range cluster.Standard() {
+		list, err := p.client.Typed.Discovery().ServerResourcesForGroupVersion(want.GroupVersion().String())
+		if err != nil {
+			p.Fatal(err)
+		}
+		served := map[string]metav1.APIResource{}
+		for _, resource := range list.APIResources {
+			served[resource.Name] = resource
+		}
+		_, hasStatus := served[want.Resource+"/status"]
+		if got := served[want.Resource]; got.Kind != want.Kind || got.Namespaced != want.Namespaced || hasStatus != want.HasStatus {
+			p.Errorf("%+v is served as %+v, with status: %t", want, got, hasStatus)
+		}
 	}
 }
 
