@@ -32,9 +32,9 @@ is 1 if the command fails.`,
 			return err
 		}
 		// A local Host is reached as this user, who needs no more than a route to the VM.
-		pool := &hosts.Pool{Cluster: client.Typed, AllowLocal: true}
+		pool := &hosts.Pool{Cluster: client, AllowLocal: true}
 		defer pool.Close()
-		vm, err := pool.Enter(cmd.Context(), client.Dynamic, client.Namespace, args[0])
+		vm, err := pool.Enter(cmd.Context(), client.Namespace, args[0])
 		if err != nil {
 			return err
 		}

@@ -206,7 +206,7 @@ func (c *childController) ensure(ctx context.Context, child *object, job *driver
 		mem.pendingSince = time.Time{}
 	case mem.pendingSince.IsZero():
 		mem.pendingSince = time.Now()
-	case time.Since(mem.pendingSince) > shell.Patience(serviceTimeout, len(job.Parent.VMs)):
+	case time.Since(mem.pendingSince) > shell.Stretch(serviceTimeout, c.pool.Slow(ctx, job.Host.Namespace, job.Deployment, job.Parent.VMs)):
 		report.Reason = driver.Failing
 	}
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -17,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	api "davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/provision/containers"
 	"davit.dev/davit/internal/provision/driver"
 	"davit.dev/davit/internal/provision/hosts"
@@ -41,10 +41,10 @@ func childKinds() []string {
 }
 
 // Setup adds the controllers to a manager. With allowLocal, a Host may be this machine.
-func Setup(ctx context.Context, mgr manager.Manager, cluster kubernetes.Interface, allowLocal bool) error {
+func Setup(ctx context.Context, mgr manager.Manager, server *cluster.Client, allowLocal bool) error {
 	s := &store{
 		cache: mgr.GetCache(), live: mgr.GetAPIReader(), client: mgr.GetClient(),
-		pool: &hosts.Pool{Cluster: cluster, AllowLocal: allowLocal},
+		pool: &hosts.Pool{Cluster: server, AllowLocal: allowLocal},
 	}
 	context.AfterFunc(ctx, s.pool.Close)
 	edited := builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))

@@ -92,7 +92,7 @@ func runControllers(ctx context.Context, server *cluster.Client, options Options
 		return fmt.Errorf("set up the XOS controllers: %w", err)
 	}
 	if !options.Sandbox {
-		if err := provision.Setup(ctx, mgr, server.Typed, options.AllowLocalHost); err != nil {
+		if err := provision.Setup(ctx, mgr, server, options.AllowLocalHost); err != nil {
 			return fmt.Errorf("set up the provisioning controllers: %w", err)
 		}
 	}

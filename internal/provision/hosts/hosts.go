@@ -4,9 +4,6 @@ package hosts
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
-	"crypto/hmac"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -20,9 +17,9 @@ import (
 	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
 	"davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/provision/shell"
 	"davit.dev/davit/internal/topology"
 )
@@ -44,35 +41,9 @@ func (h Host) Image(matches func(name string) bool) (provision.Image, bool) {
 	return provision.Image{}, false
 }
 
-// Keys derives all of a deployment's SSH keys from one secret seed.
-type Keys []byte
-
-// KeysSecret names the Secret whose key "seed" holds a deployment's Keys.
-func KeysSecret(deployment string) string {
-	return "davit-keys-" + topology.Owner("", deployment)
-}
-
-// Login is the key with which davit enters the deployment's VMs.
-func (k Keys) Login() ed25519.PrivateKey { return k.derive("login") }
-
-// HostKey is the key by which a VM is known.
-func (k Keys) HostKey(vm string) ed25519.PrivateKey { return k.derive("host " + vm) }
-
-func (k Keys) derive(purpose string) ed25519.PrivateKey {
-	mac := hmac.New(sha256.New, k)
-	mac.Write([]byte(purpose))
-	return ed25519.NewKeyFromSeed(mac.Sum(nil))
-}
-
-// Signer cannot fail for a key of this type.
-func Signer(key ed25519.PrivateKey) ssh.Signer {
-	signer, _ := ssh.NewSignerFromKey(key)
-	return signer
-}
-
 // Pool shares one connection for each machine. It is safe for concurrent use.
 type Pool struct {
-	Cluster    kubernetes.Interface
+	Cluster    *cluster.Client
 	AllowLocal bool
 
 	connecting singleflight.Group
@@ -88,7 +59,7 @@ type failure struct {
 
 // Secret reads one key of a Secret.
 func (p *Pool) Secret(ctx context.Context, namespace, name, key string) ([]byte, error) {
-	secret, err := p.Cluster.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
+	secret, err := p.Cluster.Typed.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -96,11 +67,6 @@ func (p *Pool) Secret(ctx context.Context, namespace, name, key string) ([]byte,
 		return nil, shell.Refuse("the Secret %s has no key %q", name, key)
 	}
 	return secret.Data[key], nil
-}
-
-// Keys reads a deployment's keys.
-func (p *Pool) Keys(ctx context.Context, namespace, deployment string) (Keys, error) {
-	return p.Secret(ctx, namespace, KeysSecret(deployment), "seed")
 }
 
 // Machine connects to a host, or to the last of a deployment's VMs below it.
@@ -171,8 +137,9 @@ func (p *Pool) connect(ctx context.Context, host Host, deployment string, vms []
 		return nil, err
 	}
 	return shell.Connect(ctx, parent, shell.Login{
-		Name: vm.Name, Address: netip.AddrPortFrom(vm.Address, 22).String(), User: "root", Depth: len(vms),
+		Name: vm.Name, Address: netip.AddrPortFrom(vm.Address, 22).String(), User: "root",
 		Key: Signer(keys.Login()), HostKey: Signer(keys.HostKey(vm.Name)).PublicKey(),
+		Slow: p.Slow(ctx, host.Namespace, deployment, vms),
 	})
 }
 

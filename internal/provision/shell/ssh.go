@@ -26,14 +26,13 @@ type Login struct {
 	Name, Address, User string
 	Key                 ssh.Signer
 	HostKey             ssh.PublicKey
-	// Depth is 0 for a host, 1 for its VM, and so on.
-	Depth int
+	// Slow is for a machine that needs Stretch.
+	Slow bool
 }
 
-// Patience stretches a time limit for a machine at some depth. A VM in a VM that has no KVM may be emulated
-// by an emulated processor, which is tens of times slower again. Its parents keep their own limits.
-func Patience(limit time.Duration, depth int) time.Duration {
-	if depth > 1 {
+// Stretch lengthens a time limit for a slow machine: a VM inside an emulated VM.
+func Stretch(limit time.Duration, slow bool) time.Duration {
+	if slow {
 		return 12 * limit
 	}
 	return limit
@@ -49,7 +48,7 @@ type Remote struct {
 
 // Connect logs in to a machine from another.
 func Connect(ctx context.Context, from Machine, login Login) (*Remote, error) {
-	dialing, cancel := context.WithTimeout(ctx, Patience(dialTimeout, login.Depth))
+	dialing, cancel := context.WithTimeout(ctx, Stretch(dialTimeout, login.Slow))
 	defer cancel()
 	conn, err := from.DialContext(dialing, "tcp", login.Address)
 	if err != nil {
@@ -58,7 +57,7 @@ func Connect(ctx context.Context, from Machine, login Login) (*Remote, error) {
 		}
 		return nil, &UnreachableError{login.Name, err}
 	}
-	greeting, cancel := context.WithTimeout(ctx, Patience(answerTimeout, login.Depth))
+	greeting, cancel := context.WithTimeout(ctx, Stretch(answerTimeout, login.Slow))
 	defer cancel()
 	defer context.AfterFunc(greeting, func() { _ = conn.Close() })()
 
@@ -100,9 +99,9 @@ func (r *Remote) keepAlive() {
 		select {
 		case <-r.closed:
 			return
-		case <-time.After(Patience(pingInterval, r.login.Depth)):
+		case <-time.After(Stretch(pingInterval, r.login.Slow)):
 		}
-		silence := time.AfterFunc(Patience(answerTimeout, r.login.Depth), func() { _ = r.Close() })
+		silence := time.AfterFunc(Stretch(answerTimeout, r.login.Slow), func() { _ = r.Close() })
 		_, _, _ = r.SendRequest("keepalive@openssh.com", true, nil)
 		silence.Stop()
 	}

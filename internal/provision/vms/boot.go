@@ -27,10 +27,10 @@ func awaitGuest(ctx context.Context, job *driver.Job, script shell.Script, kvm b
 	if memory.Started.IsZero() {
 		memory.Started = time.Now()
 	}
-	facts := map[string]string{"accelerator": "kvm", "address": route[len(route)-1].Address.String()}
+	facts := map[string]string{hosts.Accelerator: hosts.KVM, "address": route[len(route)-1].Address.String()}
 	how := "KVM"
 	if !kvm {
-		facts["accelerator"], how = "emulation", "emulated, as "+job.Parent.Machine()+" has no KVM"
+		facts[hosts.Accelerator], how = hosts.Emulation, "emulated, as "+job.Parent.Machine()+" has no KVM"
 	}
 
 	// Knocking here, and not once a pass, spares a round of libvirt calls between knocks. Both take
@@ -57,10 +57,11 @@ func awaitGuest(ctx context.Context, job *driver.Job, script shell.Script, kvm b
 		report.Message += "; " + err.Error() + ", as before cloud-init has run"
 	}
 	shown := console(ctx, job, script)
+	overdue := booting > shell.Stretch(bootTimeout, job.Pool.Slow(ctx, job.Host.Namespace, job.Deployment, route))
 	switch {
 	case memory.Crashes >= 2:
 		report.Reason, report.Message, shown = driver.Stalled, "the guest does not boot: it keeps stopping before it answers", memory.Cause
-	case strings.Contains(shown, "Kernel panic") || strings.Contains(shown, "No bootable device") || booting > shell.Patience(bootTimeout, len(route)):
+	case strings.Contains(shown, "Kernel panic") || strings.Contains(shown, "No bootable device") || overdue:
 		report.Reason, report.Message, report.Again = driver.Stalled, "the guest does not boot: "+err.Error(), 0
 	}
 	if shown != "" && (report.Reason == driver.Stalled || time.Since(memory.Started) > time.Minute) {

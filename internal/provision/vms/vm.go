@@ -116,7 +116,7 @@ func newScript(ctx context.Context, job *driver.Job) (shell.Script, []string, er
 		"links":       links,
 		"recreate":    guest.Recreate,
 		"auto_start":  config.AutoStart,
-		"boot_script": "libvirt starts it",
+		"boot_script": "libvirt starts it", // any text has start_at_boot enable the units
 	})
 	for _, name := range guest.NestedImages {
 		if nested, found := job.Host.Image(func(other string) bool { return other == name }); found {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/document"
 	"davit.dev/davit/internal/provision/shell"
 )
 
@@ -20,12 +21,40 @@ func Into(vm *provision.Child) []provision.Hop {
 	return append(slices.Clone(vm.Parent.VMs), provision.Hop{Name: vm.Name, Address: vm.VM.Links[0].Address.Addr()})
 }
 
-// Enter connects to the VM called NAME or DEPLOYMENT/NAME.
-func (p *Pool) Enter(ctx context.Context, cluster dynamic.Interface, namespace, name string) (*shell.Remote, error) {
-	resource := func(plural string) dynamic.ResourceInterface {
-		return cluster.Resource(schema.GroupVersionResource{Group: provision.Group, Version: provision.Version, Resource: plural}).Namespace(namespace)
+// The fact in a VM's status that says how it runs, and its two values.
+const (
+	Accelerator = "accelerator"
+	KVM         = "kvm"
+	Emulation   = "emulation"
+)
+
+func (p *Pool) records(namespace, plural string) dynamic.ResourceInterface {
+	resource := schema.GroupVersionResource{Group: provision.Group, Version: provision.Version, Resource: plural}
+	return p.Cluster.Dynamic.Resource(resource).Namespace(namespace)
+}
+
+// Slow reports whether the last VM of a route is inside an emulated one, which slows it tens of times even under KVM.
+func (p *Pool) Slow(ctx context.Context, namespace, deployment string, route []provision.Hop) bool {
+	if len(route) < 2 {
+		return false
 	}
-	list, err := resource("virtualmachines").List(ctx, metav1.ListOptions{})
+	list, err := p.records(namespace, "virtualmachines").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return true // a guest must not be given up because the cluster did not answer
+	}
+	for _, vm := range list.Items {
+		isThis := func(hop provision.Hop) bool { return hop.Name == document.Field[string](vm.Object, "spec", "name") }
+		isAbove := document.Field[string](vm.Object, "spec", "deployment") == deployment && slices.ContainsFunc(route[:len(route)-1], isThis)
+		if isAbove && document.Field[string](vm.Object, "status", "facts", Accelerator) == Emulation {
+			return true
+		}
+	}
+	return false
+}
+
+// Enter connects to the VM called NAME or DEPLOYMENT/NAME.
+func (p *Pool) Enter(ctx context.Context, namespace, name string) (*shell.Remote, error) {
+	list, err := p.records(namespace, "virtualmachines").List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("this cluster has no VMs, since davit serve has not run on it: %w", err)
 	} else if err != nil {
@@ -35,7 +64,7 @@ func (p *Pool) Enter(ctx context.Context, cluster dynamic.Interface, namespace, 
 	var found provision.Child
 	for _, item := range list.Items {
 		vm, err := provision.Decode[provision.Child](item.Object["spec"])
-		if err != nil || vm.VM == nil || len(vm.VM.Links) == 0 || item.GetDeletionTimestamp() != nil {
+		if err != nil || !vm.Describes(provision.KindVM) || item.GetDeletionTimestamp() != nil {
 			continue
 		}
 		full := vm.Deployment + "/" + vm.Name
@@ -52,7 +81,7 @@ func (p *Pool) Enter(ctx context.Context, cluster dynamic.Interface, namespace, 
 	case len(matching) > 1:
 		return nil, fmt.Errorf("several VMs are called %s; name one of %s", name, strings.Join(matching, ", "))
 	}
-	object, err := resource("hosts").Get(ctx, found.Parent.Host, metav1.GetOptions{})
+	object, err := p.records(namespace, "hosts").Get(ctx, found.Parent.Host, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
