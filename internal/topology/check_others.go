@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"encoding/hex"
 	"net/netip"
 	"net/url"
@@ -86,6 +87,30 @@ func CheckSnapshot(snapshot provision.Snapshot) []Problem {
 	}
 	if sum, err := hex.DecodeString(strings.TrimPrefix(snapshot.Checksum, "sha256:")); err != nil || len(sum) != 32 {
 		p.refuse("spec.checksum", "invalid-value", "%q is not sha256: and 64 hexadecimal digits", snapshot.Checksum)
+	}
+	return p
+}
+
+// CheckImages finds the VMs whose Host is known and lacks their image. The model must have no errors.
+func (m *Model) CheckImages() []Problem {
+	var p problems
+	for i, vm := range m.NestedVMs {
+		name := m.lineage(vm.Name)[0]
+		isWanted := func(image provision.Image) bool { return image.Name == vm.Image() }
+		if host, known := m.around.Hosts[name]; known && !slices.ContainsFunc(host.Images, isWanted) {
+			p.refuse(item("spec.nested_vms", i)+".base_image", "unknown-image", "the Host %s has no image named %s", name, vm.Image())
+		}
+	}
+	return p
+}
+
+// CheckSnapshotVolume looks for a snapshot's volume in deployments, unless there are none.
+func CheckSnapshotVolume(snapshot provision.Snapshot, deployments []*Model) []Problem {
+	var p problems
+	if len(deployments) > 0 && !slices.ContainsFunc(deployments, func(m *Model) bool {
+		return m.volumes[snapshot.VolumeName] != nil && cmp.Or(snapshot.Deployment, m.ObjectName) == m.ObjectName
+	}) {
+		p.refuse("spec.volume_name", "unknown-volume", "there is no volume %q", snapshot.VolumeName)
 	}
 	return p
 }

@@ -94,7 +94,7 @@ func (p *problems) readRule(field string, rule map[string]string) (provision.Net
 
 func readPrefix(value string) (netip.Prefix, bool) {
 	if address, err := netip.ParseAddr(value); err == nil {
-		return netip.PrefixFrom(address, address.BitLen()), true
+		return netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()), true
 	}
 	prefix, err := netip.ParsePrefix(value)
 	return prefix.Masked(), err == nil

@@ -11,6 +11,7 @@ import (
 
 	"davit.dev/davit/api/crds"
 	"davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/document"
 )
 
 const sound = `
@@ -176,8 +177,8 @@ func TestChangesThatLoseData(t *testing.T) {
 func TestPrepareMovesPasswordsAndIsRepeatable(t *testing.T) {
 	content := edited(t, "mount_path: /data", "mount_path: /data, type: cifs, host: h, path: p, username: u, password: hunter2")
 	stored, secrets := Prepare(content, true)
-	if data, _ := json.Marshal(stored); strings.Contains(string(data), "hunter2") || len(secrets) != 1 || text(secrets[0], "data", "password") != "aHVudGVyMg==" ||
-		entries(stored, "volumes")[0]["password_secret"] != text(secrets[0], "metadata", "name") {
+	if data, _ := json.Marshal(stored); strings.Contains(string(data), "hunter2") || len(secrets) != 1 || document.Field[string](secrets[0], "data", "password") != "aHVudGVyMg==" ||
+		entries(stored, "volumes")[0]["password_secret"] != document.Field[string](secrets[0], "metadata", "name") {
 		t.Fatalf("%s, %v", data, secrets)
 	}
 	if again, _ := Prepare(content, true); !reflect.DeepEqual(again, stored) || entries(content, "volumes")[0]["password"] != "hunter2" {

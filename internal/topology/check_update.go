@@ -82,27 +82,3 @@ func homes(content map[string]any) (volumes, vms map[string]string) {
 	}
 	return volumes, vms
 }
-
-// CheckImages finds the VMs whose Host is known and lacks their image. The model must have no errors.
-func (m *Model) CheckImages() []Problem {
-	var p problems
-	for i, vm := range m.NestedVMs {
-		name := m.lineage(vm.Name)[0]
-		isWanted := func(image provision.Image) bool { return image.Name == vm.Image() }
-		if host, known := m.around.Hosts[name]; known && !slices.ContainsFunc(host.Images, isWanted) {
-			p.refuse(item("spec.nested_vms", i)+".base_image", "unknown-image", "the Host %s has no image named %s", name, vm.Image())
-		}
-	}
-	return p
-}
-
-// CheckSnapshotVolume looks for a snapshot's volume in deployments, unless there are none.
-func CheckSnapshotVolume(snapshot provision.Snapshot, deployments []*Model) []Problem {
-	var p problems
-	if len(deployments) > 0 && !slices.ContainsFunc(deployments, func(m *Model) bool {
-		return m.volumes[snapshot.VolumeName] != nil && cmp.Or(snapshot.Deployment, m.ObjectName) == m.ObjectName
-	}) {
-		p.refuse("spec.volume_name", "unknown-volume", "there is no volume %q", snapshot.VolumeName)
-	}
-	return p
-}

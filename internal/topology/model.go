@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/document"
 )
 
 // Problem is a broken rule. Field is spelt as the API server spells it.
@@ -75,12 +76,12 @@ func Read(content map[string]any, around Surroundings) (*Model, []Problem, error
 	if err != nil {
 		return nil, nil, err
 	}
-	name := text(content, "metadata", "name")
+	name := document.Field[string](content, "metadata", "name")
 	m := &Model{
-		Deployment: spec, ObjectName: name, Owner: Owner(text(content, "metadata", "namespace"), name),
+		Deployment: spec, ObjectName: name, Owner: Owner(document.Field[string](content, "metadata", "namespace"), name),
 		Policy: provision.DefaultPolicy(), around: around,
 		consent:  annotationList(content, provision.AnnotationRecreate),
-		noTrial:  text(content, "metadata", "annotations", provision.AnnotationNoTrial) == "true",
+		noTrial:  document.Field[string](content, "metadata", "annotations", provision.AnnotationNoTrial) == "true",
 		networks: map[string]*network{}, volumes: map[string]*provision.Volume{}, vms: map[string]*provision.VM{},
 	}
 	if around.Policy != nil {
@@ -223,14 +224,6 @@ func digest(length int, parts ...string) string {
 
 func item(list string, index int) string { return fmt.Sprintf("%s[%d]", list, index) }
 
-func text(content map[string]any, path ...string) string {
-	for _, key := range path[:len(path)-1] {
-		content, _ = content[key].(map[string]any)
-	}
-	value, _ := content[path[len(path)-1]].(string)
-	return value
-}
-
 func annotationList(content map[string]any, name string) []string {
-	return strings.Fields(text(content, "metadata", "annotations", name))
+	return strings.Fields(document.Field[string](content, "metadata", "annotations", name))
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/document"
 )
 
 func isDeployment(content map[string]any) bool {
@@ -18,10 +19,8 @@ func isDeployment(content map[string]any) bool {
 
 // entries lists the records of one of a deployment's lists.
 func entries(content map[string]any, list string) []map[string]any {
-	spec, _ := content["spec"].(map[string]any)
-	items, _ := spec[list].([]any)
 	var records []map[string]any
-	for _, item := range items {
+	for _, item := range document.Field[[]any](content, "spec", list) {
 		if record, ok := item.(map[string]any); ok {
 			records = append(records, record)
 		}
@@ -34,7 +33,7 @@ func untyped(content map[string]any) []string {
 	for _, list := range []string{"networks", "volumes"} {
 		for _, record := range entries(content, list) {
 			if record["type"] == nil {
-				names = append(names, list+"/"+text(record, "name"))
+				names = append(names, list+"/"+document.Field[string](record, "name"))
 			}
 		}
 	}
@@ -60,7 +59,7 @@ func WithoutPasswords(content map[string]any) map[string]any {
 
 // movePasswords replaces each inline password with the name of a Secret, and returns those Secrets.
 func movePasswords(deployment map[string]any) (secrets []map[string]any) {
-	names := Model{ObjectName: text(deployment, "metadata", "name")}
+	names := Model{ObjectName: document.Field[string](deployment, "metadata", "name")}
 	for _, volume := range entries(deployment, "volumes") {
 		password, isText := volume["password"].(string)
 		if !isText {
@@ -73,10 +72,10 @@ func movePasswords(deployment map[string]any) (secrets []map[string]any) {
 		if password == "" {
 			continue
 		}
-		name := names.ref("Secret", text(volume, "name"), "password").Name
+		name := names.ref("Secret", document.Field[string](volume, "name"), "password").Name
 		volume["password_secret"] = name
 		metadata := map[string]any{"name": name}
-		if namespace := text(deployment, "metadata", "namespace"); namespace != "" {
+		if namespace := document.Field[string](deployment, "metadata", "namespace"); namespace != "" {
 			metadata["namespace"] = namespace
 		}
 		secrets = append(secrets, map[string]any{

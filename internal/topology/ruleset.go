@@ -70,6 +70,11 @@ func (r *ruleset) render() (string, bool) {
 	chain("prerouting", "type nat hook prerouting priority -100;")
 	chain("output", "type nat hook output priority -100;")
 	chain("postrouting", "type nat hook postrouting priority 100;")
+	if len(r.chains["udp_zones"]) > 0 {
+		chain("udp_zones", "")
+		chain("raw_prerouting", "type filter hook prerouting priority raw; jump udp_zones")
+		chain("raw_output", "type filter hook output priority raw; jump udp_zones")
+	}
 	out.WriteString("}\n")
 	if len(r.chains["bridge_output"]) > 0 {
 		fmt.Fprintf(&out, "table bridge %s {\n", r.table)

@@ -58,7 +58,7 @@ func (r *ruleset) addRule(rule scopedRule, ip string) {
 	}
 	switch {
 	case rule.Protocol == "icmp":
-		match += " meta l4proto { icmp, ipv6-icmp }"
+		match += " meta l4proto { icmp, icmpv6 }" // unlike ipv6-icmp, this needs no /etc/protocols
 	case rule.Protocol != "all":
 		match += " meta l4proto " + rule.Protocol
 	case rule.PortRange != "":

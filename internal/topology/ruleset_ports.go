@@ -1,10 +1,12 @@
 package topology
 
 import (
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"davit.dev/davit/api/provision"
 )
@@ -31,6 +33,9 @@ func (r *ruleset) addPorts() {
 			}
 			r.add("published", "%s %sdnat %s to %s", match, turn, family(backend.Addr()), backend)
 		}
+		if strings.HasPrefix(match, "udp") {
+			r.renewFlows(match, backends[match])
+		}
 	}
 	if len(r.segments) > 0 {
 		r.holdUnserved(backends)
@@ -38,6 +43,14 @@ func (r *ruleset) addPorts() {
 		r.add("prerouting", "fib daddr type local jump published")
 		r.add("output", "fib daddr type local jump published")
 	}
+}
+
+// renewFlows tracks a UDP port's flows in a zone that changes with its replicas. NAT rules see only a
+// flow's first packet, so a client that never pauses would otherwise stay with a replica that has gone.
+func (r *ruleset) renewFlows(match string, backends []netip.AddrPort) {
+	sum := hash(fmt.Sprint(backends))
+	zone := max(binary.BigEndian.Uint16(sum[:]), 1) // 0 is everyone's
+	r.add("udp_zones", "%s fib daddr type local ct original zone set %d", match, zone)
 }
 
 // holdUnserved drops what comes for a port while no replica serves. A client then sends

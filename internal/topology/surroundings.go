@@ -1,6 +1,9 @@
 package topology
 
-import "davit.dev/davit/api/provision"
+import (
+	"davit.dev/davit/api/provision"
+	"davit.dev/davit/internal/document"
+)
 
 // Surroundings are the other objects of a deployment's namespace, by name. Any may be missing.
 type Surroundings struct {
@@ -17,7 +20,7 @@ func ReadSurroundings(contents []map[string]any) (Surroundings, [][]Problem) {
 	found := make([][]Problem, len(contents))
 	var policies []int
 	for i, content := range contents {
-		name := text(content, "metadata", "name")
+		name := document.Field[string](content, "metadata", "name")
 		switch content["kind"] {
 		case provision.KindHost:
 			if host, err := provision.Decode[provision.Host](content["spec"]); err == nil {

@@ -70,6 +70,7 @@ func testOverlay(t *testing.T, site *site) {
 func testIsolation(t *testing.T, site *site) {
 	h := newHost(t, "one", "containerd")
 	h.run(t, "echo 1 >/proc/sys/net/ipv6/conf/all/forwarding")
+	h.run(t, "[ ! -e /etc/protocols ] || mount --bind /dev/null /etc/protocols") // a minimal image has none
 	outside := &http.Server{Addr: labAddress + ":8000", Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})}
 	go func() { _ = outside.ListenAndServe() }()
 	defer outside.Close()
@@ -119,7 +120,7 @@ func testIsolation(t *testing.T, site *site) {
 		t.Error("that is not within 20%")
 	}
 
-	stack(`{direction: inbound, source: front, protocol: tcp, port_range: "80"}`)
+	stack(`{direction: inbound, source: front, protocol: tcp, port_range: "80"}, {protocol: icmp}`)
 	expect(t, s.apply(), 0)
 	reaches(t, h, "web", "db", true)
 	reaches(t, h, "db", "web", false)

@@ -3,7 +3,9 @@ package provision
 import (
 	"context"
 	"fmt"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -83,6 +85,18 @@ func (h *host) requestSteadily(t *testing.T, port int) (stop func() []string) {
 	}
 }
 
+// sendSteadily sends UDP from one socket until the test ends.
+func (h *host) sendSteadily(t *testing.T, port int) {
+	conn, err := net.Dial("udp", net.JoinHostPort(h.address, strconv.Itoa(port)))
+	must(t, err)
+	go func() {
+		defer conn.Close()
+		for ; t.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
+			_, _ = conn.Write([]byte("hello")) // nothing listens
+		}
+	}()
+}
+
 // testHandOver upgrades the only writer of a volume, which notes there when it starts and stops.
 func testHandOver(t *testing.T, site *site) {
 	h := newHost(t, "one", "containerd")
@@ -91,15 +105,19 @@ func testHandOver(t *testing.T, site *site) {
 		run := fmt.Sprintf(`echo start %[1]s >>/data/log; echo %[1]s >/www/index.html; %[2]s
 			httpd -h /www; while :; do echo %[1]s >>/data/log; sleep 0.2; done`, version, then)
 		s.object("MultiTierDeployment", "stack", deployment("one", openNetwork, "{name: data, size_gb: 1, mount_path: /data}", "",
-			fmt.Sprintf(`{name: web, parent_vm: one, image: localhost/tool, tag: "1", volumes: [{name: data}], expose_ports: [{container: 80}],
+			fmt.Sprintf(`{name: web, parent_vm: one, image: localhost/tool, tag: "1", volumes: [{name: data}], expose_ports: [{container: 80}, {container: 514, udp: 1}],
   health_check: {port: "80", start_period: 2m}, environment: {RUN: %q}}`, run)))
 	}
 	release("one", "")
 	expect(t, s.apply(), 0)
 	stop := h.requestSteadily(t, 80)
+	h.sendSteadily(t, 514)
 	release("two", "grep -q one /data/log || exit 1")
 	expect(t, s.apply(), 0)
 	h.requirePage(t, 80, "two")
+	eventually(t, "a flow of UDP follows to the new version", func() bool {
+		return h.inside("web", `awk '/^Udp: [0-9]/ {exit !$3}' /proc/net/snmp`).Status == 0 // counts packets to a closed port
+	})
 	release("bad", "rm /data/log; exit 3")
 	expect(t, s.apply(), 1, "-trial/0.*exited with status 3")
 	h.requirePage(t, 80, "two")
