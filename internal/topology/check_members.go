@@ -138,7 +138,7 @@ func (m *Model) checkContainers() {
 			}
 		}
 		if len(c.Volumes) > 0 {
-			targets := map[string]bool{"/tmp": c.Tmpfs != 0}
+			targets := map[string]bool{"/tmp": c.Tmpfs != 0, "/etc/hosts": true, "/etc/resolv.conf": true}
 			for j, mount := range c.Volumes {
 				m.checkMount(item(field+".volumes", j), mount, targets)
 			}
@@ -163,11 +163,14 @@ func (m *Model) checkPort(field string, c *provision.Container, port provision.P
 	if ssh := m.around.Hosts[c.ParentVM].SSH; ssh != nil {
 		sshPort = cmp.Or(ssh.Port, sshPort)
 	}
+	isOverlay := func(n provision.Network) bool { return n.Type == "overlay" }
 	switch claim := portClaim(c.ParentVM, port); {
 	case len(m.joins(c)) == 0:
 		m.refuse(field, "required", "a port can be published only from a network, and the deployment has none")
 	case port.Published() == sshPort && port.UDP == 0:
 		m.refuse(field, "port-clash", "%s is its SSH server's, through which davit reaches it", claim)
+	case port.Published() == VXLANPort && port.UDP == 1 && slices.ContainsFunc(m.Networks, isOverlay):
+		m.refuse(field, "port-clash", "%s carries the overlay networks", claim)
 	case published[claim] != "":
 		m.refuse(field, "port-clash", "%s is already published by %s", claim, published[claim])
 	case m.onHostNetwork(c) && port.Published() != port.Container:

@@ -247,3 +247,42 @@ func TestLongNamesFitContainerd(t *testing.T) {
 		t.Errorf("three containers have the IDs %v", ids)
 	}
 }
+
+func TestPublishedPort53SparesTheVMsNameServer(t *testing.T) {
+	plan, err := modelOf(t, strings.Replace(sound, "{container: 80}", "{container: 53, udp: 1}", 1)).Plan(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	onOne := func(child Child) bool { return child.Spec.Firewall != nil && child.Spec.Parent.Machine() == "one" }
+	rules := plan.Children[slices.IndexFunc(plan.Children, onOne)].Spec.Firewall.Ruleset
+	if !strings.Contains(rules, "ip daddr 10.1.0.1 meta l4proto { tcp, udp } th dport 53 accept\nip daddr 127.0.0.0/8 accept\nfib daddr type local jump published") {
+		t.Errorf("questions to the gateway reach the published ports:\n%s", rules)
+	}
+}
+
+func TestGoingBackAfterABadWorkerStartsTheOldVersion(t *testing.T) {
+	var w world
+	for _, tag := range []string{"good", "bad", "good"} {
+		m := modelOf(t, `{name: shop, parent_vms: [one], volumes: [{name: data, mount_path: /data}],
+			containers: [{name: worker, image: worker, tag: `+tag+`, parent_vm: one, volumes: [{name: data}]}]}`)
+		var running []string
+		for range 3 {
+			plan, err := m.Plan(w)
+			if err != nil {
+				t.Fatal(err)
+			}
+			w, running = nil, nil
+			for _, child := range plan.Children {
+				c := child.Spec.Container
+				works := c == nil || c.Config.Tag != "bad"
+				w = append(w, Observed{Child: child, Ready: works, Working: works, Proven: works})
+				if c != nil {
+					running = append(running, c.Config.Tag)
+				}
+			}
+		}
+		if !slices.Equal(running, []string{tag}) {
+			t.Errorf("after applying %s, the versions are %v", tag, running)
+		}
+	}
+}

@@ -11,6 +11,8 @@ import (
 )
 
 const (
+	// VXLANPort carries overlays that have no tunnel.
+	VXLANPort = 4789
 	// TunnelVXLANPort carries overlays inside WireGuard, and takes nothing from elsewhere.
 	TunnelVXLANPort = 4791
 	// Each overlay's WireGuard listens on one of TunnelPorts ports from FirstTunnelPort.

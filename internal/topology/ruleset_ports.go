@@ -39,9 +39,21 @@ func (r *ruleset) addPorts() {
 	}
 	if len(r.segments) > 0 {
 		r.holdUnserved(backends)
+		r.spareNameServers()
 		r.add("prerouting", "ip daddr 127.0.0.0/8 accept")
 		r.add("prerouting", "fib daddr type local jump published")
 		r.add("output", "fib daddr type local jump published")
+	}
+}
+
+// spareNameServers keeps a published port 53 from taking the questions meant for
+// systemd-resolved, which the parent needs to pull images, or for the VMs' name server.
+func (r *ruleset) spareNameServers() {
+	r.add("output", "ip daddr 127.0.0.53 accept")
+	for _, child := range r.segments {
+		if address := child.Network.Address; child.Network.Dnsmasq != nil {
+			r.add("prerouting", "iifname %q %s daddr %s meta l4proto { tcp, udp } th dport 53 accept", child.ID, family(address), address)
+		}
 	}
 }
 

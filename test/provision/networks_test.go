@@ -81,7 +81,7 @@ func testIsolation(t *testing.T, site *site) {
   {name: back, subnet: 10.11.0.0/24, allow_outbound: false, rules: [`+rules+`]}, {name: lan, type: host, subnet: 10.200.0.0/24}`, "", "",
 			strings.Join([]string{
 				server("web", "one", "web", "networks: [front, six], expose_ports: [{container: 80, host: 8080}]"),
-				server("db", "one", "db", "networks: [back], expose_ports: [{container: 80, host: 8081}]"),
+				server("db", "one", "db", "networks: [back], expose_ports: [{container: 80, host: 8081}, {container: 80, host: 53}]"),
 				server("modern", "one", "modern", "networks: [six]"),
 				server("native", "one", "native", "networks: [lan], expose_ports: [{container: 80}]"),
 			}, ", ")))
@@ -96,6 +96,7 @@ func testIsolation(t *testing.T, site *site) {
 		}
 	}
 	expect(t, h.try("busybox wget -qO- 127.0.0.1:8081; busybox wget -qO- 127.0.0.1"), 0, "db\nnative")
+	expect(t, h.try("busybox wget -qO- 127.0.0.1:53; busybox wget -qO- 127.0.0.53:53"), 1, "db\n", "refused") // systemd-resolved's address
 	expect(t, h.inside("native", "grep ' /etc/hosts ' /proc/self/mountinfo | tail -n 1"), 0, "/davit/[0-9a-f]+/hosts/")
 	reaches(t, h, "web", "modern", true)
 	reaches(t, h, "web", h.address+":8080", true)

@@ -25,8 +25,6 @@ import (
 //go:embed network.sh
 var networkScript string
 
-const vxlanPort = 4789
-
 // Segments is the driver of Network objects.
 type Segments struct{}
 
@@ -78,7 +76,7 @@ func (Segments) Ensure(ctx context.Context, job *driver.Job) (driver.Report, err
 func overlay(ctx context.Context, job *driver.Job, vars shell.Vars) (missing []string, err error) {
 	number := numberOf(job.ID)
 	tunnelPort := uint16(topology.FirstTunnelPort + number%topology.TunnelPorts)
-	vars["vni"], vars["vxlan_port"] = 1+number%(1<<24-1), vxlanPort
+	vars["vni"], vars["vxlan_port"] = 1+number%(1<<24-1), topology.VXLANPort
 	if job.Network.Tunnel {
 		vars["private"], vars["tunnel_port"], vars["vxlan_port"] = tunnelAddress(job.ID, job.Parent), tunnelPort, topology.TunnelVXLANPort
 	}
