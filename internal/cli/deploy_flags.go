@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"davit.dev/davit/internal/cluster"
 	"davit.dev/davit/internal/deploy"
@@ -62,11 +63,14 @@ func (f *deployFlags) addRunning(cmd *cobra.Command) {
 }
 
 func (f *deployFlags) validate(cmd *cobra.Command) error {
+	if f.timeout < 0 || f.options.Wait.Grace < 0 {
+		return errors.New("--timeout and --grace cannot be negative")
+	}
 	if cmd.Flags().Changed("grace") {
 		f.options.Wait.Grace = max(f.options.Wait.Grace, time.Nanosecond) // zero would mean the default
 	}
-	if f.timeout < 0 {
-		return errors.New("--timeout cannot be negative")
+	if problems := validation.IsDNS1123Label(f.target.Namespace); f.target.Namespace != "" && problems != nil {
+		return fmt.Errorf("--namespace %q: %s", f.target.Namespace, problems[0])
 	}
 	// An empty name, as from an unset variable, must not pass for no name.
 	if cmd.Flags().Changed("name") {

@@ -44,8 +44,8 @@ func printChanges(w io.Writer, changes []deploy.ObjectChange) error {
 			heading += " (" + change.String() + ")"
 		}
 		p.line(0, actionSigns[change.Action], heading)
-		for _, remark := range change.Remarks {
-			p.line(4, "#", remark)
+		for _, text := range change.Remarks {
+			p.line(4, "#", text)
 		}
 		for _, field := range change.Fields {
 			p.field(field)

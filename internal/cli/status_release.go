@@ -136,7 +136,7 @@ func (w *releaseWatch) record(update wait.Update) *objectStatus {
 	} else if update.Absent && entry.Outcome == release.Failed {
 		status.Reason = "it failed, and was deleted"
 	}
-	if status.settled() {
+	if status.settled() || update.Absent && update.Details == "" {
 		status.Help = ""
 	}
 	return status

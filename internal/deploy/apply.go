@@ -15,7 +15,7 @@ const (
 	cacheLag = 10 * time.Second
 )
 
-// ErrFailed means that an object was refused or will not become ready. Failures says which.
+// ErrFailed means that an object was refused or will not become ready. Outcome says which.
 var ErrFailed = errors.New("the deployment failed")
 
 // Apply writes the bundle in dependency order, with the hooks that come first.

@@ -3,6 +3,8 @@ package deploy
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"davit.dev/davit/internal/check"
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/document"
@@ -74,4 +76,14 @@ func (p *Plan) fieldChanges(it *item) []FieldChange {
 	}
 	d.compare("", side{before, secret.Mask(before)}, side{after, secret.Mask(after)})
 	return d.changes
+}
+
+// withoutLastApplied drops kubectl's copy of the object, which says everything twice.
+func withoutLastApplied(content map[string]any) map[string]any {
+	content = substance(content)
+	metadata := mapAt(content, "metadata")
+	annotations := withEntries(mapAt(metadata, "annotations"))
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	metadata["annotations"] = annotations
+	return content
 }

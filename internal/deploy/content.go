@@ -30,3 +30,19 @@ func withEntries(original map[string]any) map[string]any {
 	maps.Copy(copied, original)
 	return copied
 }
+
+// substance is an object without what the server changes on its own.
+func substance(content map[string]any) map[string]any {
+	content, metadata := withEntries(content), withEntries(mapAt(content, "metadata"))
+	content["metadata"] = metadata
+	delete(content, "status")
+	for _, key := range serverMetadata() {
+		delete(metadata, key)
+	}
+	return content
+}
+
+// serverMetadata names the keys of metadata that the server writes.
+func serverMetadata() []string {
+	return []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"}
+}

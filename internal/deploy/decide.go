@@ -98,14 +98,3 @@ func (p *Plan) compare(it *item) []diag.Finding {
 	}
 	return nil
 }
-
-// substance is an object without what the server changes on its own.
-func substance(content map[string]any) map[string]any {
-	content, metadata := withEntries(content), withEntries(mapAt(content, "metadata"))
-	content["metadata"] = metadata
-	delete(content, "status")
-	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		delete(metadata, key)
-	}
-	return content
-}

@@ -13,7 +13,7 @@ func desiredContent(it *item, owner string) map[string]any {
 	metadata := maps.Clone(mapAt(content, "metadata"))
 	content["metadata"] = metadata
 	// What `kubectl get` adds would tie the manifest to one past state of one cluster.
-	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "namespace"} {
+	for _, key := range append(serverMetadata(), "namespace") {
 		delete(metadata, key)
 	}
 	if it.Namespace != "" {

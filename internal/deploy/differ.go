@@ -11,17 +11,17 @@ import (
 )
 
 // side is a value, and the same value as it may be shown.
-type side struct{ real, shown any }
+type side struct{ actual, shown any }
 
 func (s side) key(key string) side {
-	real, _ := s.real.(map[string]any)
+	actual, _ := s.actual.(map[string]any)
 	shown, _ := s.shown.(map[string]any)
-	return side{real[key], shown[key]}
+	return side{actual[key], shown[key]}
 }
 
 func (s side) index(i int) side {
 	if shown, _ := s.shown.([]any); i < len(shown) {
-		return side{s.real.([]any)[i], shown[i]}
+		return side{s.actual.([]any)[i], shown[i]}
 	}
 	return side{}
 }
@@ -35,7 +35,7 @@ type differ struct {
 }
 
 func (d *differ) compare(path string, before, after side) {
-	if reflect.DeepEqual(before.real, after.real) {
+	if reflect.DeepEqual(before.actual, after.actual) {
 		return
 	}
 	oldMap, wasMap := before.shown.(map[string]any)
@@ -43,13 +43,13 @@ func (d *differ) compare(path string, before, after side) {
 	oldList, wasList := before.shown.([]any)
 	newList, isList := after.shown.([]any)
 	switch {
-	case (wasMap || before.real == nil) && (isMap || after.real == nil) && len(oldMap)+len(newMap) > 0:
+	case (wasMap || before.actual == nil) && (isMap || after.actual == nil) && len(oldMap)+len(newMap) > 0:
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(oldMap)), maps.Keys(newMap))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
 			d.compare(childPath(path, key), before.key(key), after.key(key))
 		}
-	case (wasList || before.real == nil) && (isList || after.real == nil) && d.compareLists(path, before, after, oldList, newList):
+	case (wasList || before.actual == nil) && (isList || after.actual == nil) && d.compareLists(path, before, after, oldList, newList):
 	default:
 		change := FieldChange{path, mapScalars(before.shown, d.show), mapScalars(after.shown, d.show)}
 		if d.hideOld && change.Old != nil {
@@ -83,8 +83,8 @@ func (d *differ) compareLists(path string, before, after side, oldList, newList 
 		}
 		return true
 	}
-	added := func(name string) bool { return oldByName[name].real == nil }
-	removed := func(name string) bool { return newByName[name].real == nil }
+	added := func(name string) bool { return oldByName[name].actual == nil }
+	removed := func(name string) bool { return newByName[name].actual == nil }
 	for i, name := range slices.Concat(oldNames, newNames) {
 		if i < len(oldNames) || added(name) {
 			d.compare(fmt.Sprintf("%s[%s]", path, name), oldByName[name], newByName[name])

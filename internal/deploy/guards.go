@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -122,10 +123,7 @@ func (p *Plan) guardRemovals(ctx context.Context, items []*item) error {
 func (p *Plan) guardReplacements(ctx context.Context, items []*item, refuse func(diag.Finding)) error {
 	cascades, err := p.cascades(ctx, items)
 	for _, it := range items {
-		reason := p.protection(it)
-		if reason == "" {
-			reason = cascades[it]
-		}
+		reason := cmp.Or(p.protection(it), cascades[it])
 		switch needed := p.stillNeeded(it); {
 		case needed != "":
 			refuse(it.source.Finding(diag.Error, "metadata.name", "kept", fmt.Sprintf("%s would have to be replaced, but %s", it, needed)))

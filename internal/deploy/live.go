@@ -48,8 +48,8 @@ func (p *Plan) readLive(ctx context.Context) error {
 	return err
 }
 
-// presumeAbsent leaves out hooks' bundles, whose hooks would run again after a wrong guess,
-// and custom kinds, whose server may not honour ifAbsent.
+// presumeAbsent spares the reads of what Options.Absent calls absent. It does not in a bundle with
+// hooks, which would run again after a wrong guess, nor for custom kinds, whose server may not honour ifAbsent.
 func (p *Plan) presumeAbsent() {
 	if p.options.Absent == nil || slices.ContainsFunc(p.items, func(it *item) bool { return it.hook != nil }) {
 		return

@@ -1,7 +1,9 @@
 package deploy
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"davit.dev/davit/internal/diag"
 )
@@ -45,4 +47,13 @@ func (p *Plan) Outcome() Outcome {
 		}
 	}
 	return outcome
+}
+
+// Abridge lists the first few names.
+func Abridge(names []string) string {
+	const shown = 8
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

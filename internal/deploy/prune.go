@@ -159,12 +159,3 @@ func (p *Plan) removeNow(ctx context.Context, it *item, lingers func()) error {
 	}
 	return err
 }
-
-// Abridge lists the first few names.
-func Abridge(names []string) string {
-	const shown = 8
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}

@@ -45,9 +45,9 @@ func (p *Plan) serverFindings(it *item, err error) []diag.Finding {
 	return findings
 }
 
-// serverText redacts, and cuts the whole pod template that the server quotes when a Job changes.
+// serverText redacts, and cuts a long value, such as a whole pod template, that the server quotes in its own internal form.
 func (p *Plan) serverText(it *item, message string) string {
-	message = regexp.MustCompile(`(?s)^(Invalid value: )(?:[\w.]*\{.{200,}\}): `).ReplaceAllString(message, "$1")
+	message = regexp.MustCompile(`(?s)^(Invalid value: )(?:[\w.\[\]]*\{.{200,}\}|\[.{200,}\]): `).ReplaceAllString(message, "$1")
 	if it.live != nil {
 		message = liveRedactor(it).Redact(message)
 	}

@@ -22,8 +22,12 @@ func (p *Plan) planReplacement(it *item, causes []diag.Finding) []diag.Finding {
 		it.remarks = append(it.remarks, "the Job has finished and has changed, so it runs again")
 		return nil
 	}
+	fix := "this cannot be changed in place: --recreate deletes the object and creates it again"
+	if reason := p.protection(it); reason != "" {
+		fix += ", but only with --delete-kept, since " + reason
+	}
 	for i := range causes {
-		causes[i].Rule, causes[i].Fix = "immutable", "this cannot be changed in place: --recreate deletes the object and creates it again"
+		causes[i].Rule, causes[i].Fix = "immutable", fix
 		it.remarks = append(it.remarks, cmp.Or(causes[i].Field, "it")+" cannot be changed in place")
 	}
 	switch {

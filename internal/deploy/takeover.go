@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -174,14 +173,4 @@ func (p *Plan) takeOver(ctx context.Context, it *item) error {
 		p.note("adopted from Helm. 'helm uninstall' would still delete the objects; make Helm forget them with:\n  " + forget)
 	}
 	return nil
-}
-
-// withoutLastApplied drops kubectl's copy of the object, which says everything twice.
-func withoutLastApplied(content map[string]any) map[string]any {
-	content = substance(content)
-	metadata := mapAt(content, "metadata")
-	annotations := withEntries(mapAt(metadata, "annotations"))
-	delete(annotations, corev1.LastAppliedConfigAnnotation)
-	metadata["annotations"] = annotations
-	return content
 }

@@ -83,8 +83,8 @@ func (p *Plan) checkOffline(ctx context.Context) (map[*item]verdict, error) {
 			old[i] = it.live.Object
 		}
 	}
-	opinions, together := checker.CheckApart(ctx, objects, old)
-	p.report(together...)
+	opinions, spanning := checker.CheckApart(ctx, objects, old)
+	p.report(spanning...)
 	verdicts := make(map[*item]verdict, len(items))
 	for i, it := range items {
 		verdicts[it] = verdict{opinions[i], foreign}

@@ -95,7 +95,7 @@ func oneLine(text string) string {
 
 // outcome ends the line of a finished object. It is empty for one that took no time.
 func (r *row) outcome() string {
-	if r.unchanged {
+	if r.unchanged && r.ready { // and not one that is only kept
 		return " (unchanged)"
 	}
 	if took := r.updated.Sub(r.began).Round(100 * time.Millisecond); took > 0 {

@@ -119,3 +119,19 @@ func (v *liveView) frame(final bool) frame {
 	// The last column and line stay empty: filling them would wrap or scroll.
 	return frame{width: max(width-1, 1), height: max(height-1, 1), colour: v.colour, final: final, now: time.Now()}
 }
+
+// Explains reports whether a closed view has left the causes of the object with this label on the screen.
+func Explains(view View, label string) bool {
+	live, ok := view.(*liveView)
+	if !ok {
+		return false
+	}
+	live.Lock()
+	defer live.Unlock()
+	for r := range live.frame(true).choose(&live.board) {
+		if r.label == label {
+			return true
+		}
+	}
+	return false
+}

@@ -81,7 +81,7 @@ func (l *look) assess(o readiness.Fields) readiness.Status {
 // this one: on a rollback the controller clears it only once a pod has changed.
 func (l *look) inheritedDeadline(o readiness.Fields) bool {
 	before := readiness.Fields(l.Applied)
-	return l.Changed && o.GVK().GroupKind().String() == "Deployment.apps" && !before.Observed() &&
+	return l.Changed && kindOf(o) == "Deployment.apps" && !before.Observed() &&
 		reflect.DeepEqual(before.Condition("Progressing"), o.Condition("Progressing"))
 }
 

@@ -87,7 +87,7 @@ func (t *Tracker) follow(ctx context.Context, targets []Target, options Options,
 	defer c.end()
 	for err == nil {
 		began := time.Now()
-		failed := false
+		anyFailed := false
 		for _, s := range c.takeWoken() {
 			update, changed, judgeErr := s.refresh()
 			if judgeErr != nil {
@@ -96,10 +96,10 @@ func (t *Tracker) follow(ctx context.Context, targets []Target, options Options,
 			if c.updates[s.index] = update; changed && report != nil {
 				report(update)
 			}
-			failed = failed || update.State == readiness.Failed
+			anyFailed = anyFailed || update.State == readiness.Failed
 		}
 		switch {
-		case failed && !once:
+		case anyFailed && !once:
 			return c.updates, ErrFailed
 		case c.open == 0:
 			return c.updates, nil
