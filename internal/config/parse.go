@@ -36,16 +36,15 @@ func parse(dir string, data []byte, above *File) (*File, error) {
 	p := &parser{file: f.Path}
 	seen := false
 	for doc := range document.Split(document.Text(data)) {
-		value, problems := doc.Value()
-		if problems != nil {
+		if _, problems := doc.Value(); problems != nil {
 			first := problems[0]
 			p.fail(&yaml.Node{Line: first.Line, Column: first.Column}, "%s", strings.TrimSuffix(first.Message+"; "+first.Fix, "; "))
-		} else if root := doc.Tree().Root; value != nil && root != nil {
+		} else if tree, value := doc.Tree(); value != nil {
 			if seen {
-				p.fail(root, "the settings must be one document; remove the --- above")
+				p.fail(tree.Root, "the settings must be one document; remove the --- above")
 			}
 			seen = true
-			p.entries(root, func(key, value *yaml.Node) { p.setting(f, key, value) })
+			p.entries(tree.Root, func(key, value *yaml.Node) { p.setting(f, key, value) })
 		}
 	}
 	if p.err != nil {

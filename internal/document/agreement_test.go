@@ -3,12 +3,14 @@ package document
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,7 +58,7 @@ func scansAsLibrary(t failer, text string) (scanned, documents int) {
 	for doc := range Split(Text([]byte(text))) {
 		documents++
 		want, problems := doc.libraryValue()
-		s := scanner{text: doc.Text, json: doc.JSON}
+		s := scanner{text: doc.Text, json: doc.JSON, outline: &outline{rest: doc}}
 		got, ok := s.document()
 		if !ok {
 			continue
@@ -65,8 +67,23 @@ func scansAsLibrary(t failer, text string) (scanned, documents int) {
 		if problems != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("for %q\nscanned %#v\nlibrary %#v %v", doc.Text, got, want, problems)
 		}
+		if root, _ := doc.parse(); root != nil {
+			if got, want := describeNodes(s.outline.nodes...), describeNodes(root); !slices.Equal(got, want) {
+				t.Fatalf("for %q\nscanned %q\nlibrary %q", doc.Text, got, want)
+			}
+		}
 	}
 	return scanned, documents
+}
+
+// describeNodes lists all that findings use of nodes.
+func describeNodes(nodes ...*yaml.Node) (lines []string) {
+	for _, n := range nodes {
+		lines = append(lines, fmt.Sprintf("%d:%d kind %d, style %d, null %t, %d members: %s",
+			n.Line, n.Column, n.Kind, n.Style, n.Tag == "!!null", len(n.Content), n.Value))
+		lines = append(lines, describeNodes(n.Content...)...)
+	}
+	return lines
 }
 
 func readsAsKubectl(t failer, name, text string) {
@@ -211,7 +228,7 @@ func BenchmarkValue(b *testing.B) {
 	for name, read := range map[string]func(Document){
 		"davit":   func(d Document) { d.Value() },
 		"kubectl": func(d Document) { _, _ = decode(d.Text, false) },
-		"tree":    func(d Document) { _, _ = parseYAML(d.Text) },
+		"tree":    func(d Document) { d.Tree() },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(size))

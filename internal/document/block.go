@@ -1,6 +1,10 @@
 package document
 
-import "strings"
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // A key must end within 1,024 characters.
 const longestKey = 1000
@@ -70,7 +74,7 @@ func (s *scanner) node(parent int) any {
 func (s *scanner) sequence() any {
 	column, first := s.indent, len(s.pending)
 	spansOnly := s.inItems && s.depth == 1
-	for s.enter(); s.indent == column && s.atDash(); {
+	for s.enter(yaml.SequenceNode, s.pos); s.indent == column && s.atDash(); {
 		var item any
 		start := s.lineStart
 		if s.pos++; !s.endOfLine() {
@@ -78,6 +82,8 @@ func (s *scanner) sequence() any {
 			item = s.node(column)
 		} else if s.nextContent(); s.indent > column {
 			item = s.node(column)
+		} else {
+			s.outline.scalar(start+column+1, "")
 		}
 		s.addItem(item, spansOnly, start, s.lineStart)
 	}
@@ -90,17 +96,20 @@ func (s *scanner) sequence() any {
 // mapping reads entries, the first of whose keys has been passed.
 func (s *scanner) mapping(key string) any {
 	column, entries := s.indent, map[string]any{}
-	for found := s.enter(); found; key, found = s.key() {
+	for found := s.enter(yaml.MappingNode, s.lineStart+column); found; key, found = s.key() {
+		s.outline.scalar(s.lineStart+column, key)
 		if s.depth == 1 {
 			s.inItems = s.spansOnly && key == "items"
 		}
 		var value any
-		if !s.endOfLine() {
+		if afterColon := s.pos; !s.endOfLine() {
 			value = s.inline(column)
 		} else if s.nextContent(); s.indent > column {
 			value = s.node(column)
 		} else if s.indent == column && s.atDash() {
 			value = s.sequence()
+		} else {
+			s.outline.scalar(afterColon, "")
 		}
 		s.count()
 		before := len(entries)
@@ -108,7 +117,7 @@ func (s *scanner) mapping(key string) any {
 			break
 		}
 		if s.indent < column {
-			s.depth--
+			s.leave()
 			return entries
 		}
 	}

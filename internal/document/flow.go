@@ -5,19 +5,25 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // flow reads a value in JSON's manner: quoted, bare, or in brackets.
 func (s *scanner) flow() any {
-	switch s.text[s.pos] {
+	start := s.pos
+	switch s.text[start] {
 	case '"', '\'':
-		return s.quoted()
+		text := s.quoted()
+		s.outline.scalar(start, text)
+		return text
 	case '[':
 		return s.flowSequence()
 	case '{':
 		return s.flowMapping()
 	}
 	if text := s.flowPlain(); !s.failed {
+		s.outline.scalar(start, text)
 		return s.resolve(text)
 	}
 	return nil
@@ -58,7 +64,7 @@ func (s *scanner) flowSequence() any {
 	first := len(s.pending)
 	spansOnly := s.inItems && s.depth == 1 && s.json
 	s.pos++
-	for more := s.enter() && s.another(']', true); more; more = s.another(']', false) {
+	for more := s.enter(yaml.SequenceNode, s.pos-1) && s.another(']', true); more; more = s.another(']', false) {
 		start := s.pos
 		item := s.flow()
 		s.addItem(item, spansOnly, start, s.pos)
@@ -69,7 +75,7 @@ func (s *scanner) flowSequence() any {
 func (s *scanner) flowMapping() any {
 	entries := map[string]any{}
 	s.pos++
-	for more := s.enter() && s.another('}', true); more; more = s.another('}', false) {
+	for more := s.enter(yaml.MappingNode, s.pos-1) && s.another('}', true); more; more = s.another('}', false) {
 		var key string
 		start := s.pos
 		if c := s.text[start]; c == '"' || c == '\'' {
@@ -77,6 +83,7 @@ func (s *scanner) flowMapping() any {
 		} else if key = s.flowPlain(); !surelyString(key) {
 			return s.fail()
 		}
+		s.outline.scalar(start, key)
 		if s.peek() != ':' || !s.json && (key == "<<" || s.pos-start > longestKey || strings.Contains(s.text[start:s.pos], "\n")) {
 			return s.fail()
 		}
@@ -92,7 +99,7 @@ func (s *scanner) flowMapping() any {
 		}
 		s.count()
 	}
-	s.depth--
+	s.leave()
 	return entries
 }
 

@@ -107,7 +107,7 @@ func (t *jsonTree) node() *yaml.Node {
 	case string:
 		node.Value = token
 	case nil:
-		node.Value, node.Style = "null", 0
+		node.Value, node.Style, node.Tag = "null", 0, "!!null"
 	default:
 		node.Value, node.Style = fmt.Sprint(token), 0
 	}

@@ -43,6 +43,7 @@ func (s *scanner) plain(parent int) any {
 	if !s.startsPlain() {
 		return s.fail()
 	}
+	start := s.pos
 	text := s.plainLine()
 	var folded []byte
 	for {
@@ -65,6 +66,7 @@ func (s *scanner) plain(parent int) any {
 	if folded != nil {
 		text = string(folded)
 	}
+	s.outline.scalar(start, text)
 	return s.resolve(text)
 }
 
@@ -98,7 +100,7 @@ func (s *scanner) resolve(text string) any {
 
 // blockScalar reads the text under | or >.
 func (s *scanner) blockScalar(parent int) any {
-	literal, chomping := s.text[s.pos] == '|', s.text[s.pos+1]
+	start, literal, chomping := s.pos, s.text[s.pos] == '|', s.text[s.pos+1]
 	if s.pos++; chomping == '-' || chomping == '+' {
 		s.pos++
 	}
@@ -145,6 +147,7 @@ func (s *scanner) blockScalar(parent int) any {
 	} else if chomping != '-' && out.Len() > 0 {
 		out.WriteByte('\n')
 	}
+	s.outline.scalar(start, out.String())
 	s.nextContent()
 	return out.String()
 }

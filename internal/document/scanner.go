@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // scanner reads the ordinary YAML and JSON that nearly all manifests are, in
@@ -18,7 +20,8 @@ type scanner struct {
 	// Between values pos is at the content of a line, whose start and column these are. At the end indent is -1.
 	lineStart, indent int
 	depth, values     int
-	pending           []any // the items of the lists that are open
+	pending           []any    // the items of the lists that are open
+	outline           *outline // nil unless places are wanted
 
 	failed   bool
 	failedAt int
@@ -66,17 +69,23 @@ func (s *scanner) fail() any {
 	if !s.failed {
 		s.failedAt = min(s.pos, len(s.text))
 	}
-	s.failed, s.indent, s.pos = true, -1, len(s.text)
+	s.failed, s.indent, s.pos, s.outline = true, -1, len(s.text), nil
 	return nil
 }
 
-// enter counts a level.
-func (s *scanner) enter() bool {
+// enter starts a collection.
+func (s *scanner) enter(kind yaml.Kind, start int) bool {
+	s.outline.open(kind, start)
 	if s.depth++; s.depth > MaxDepth && !s.failed {
 		s.pastLimit = tooDeep()
 		s.fail()
 	}
 	return !s.failed
+}
+
+func (s *scanner) leave() {
+	s.outline.close()
+	s.depth--
 }
 
 // count notes one more entry or item.
@@ -103,6 +112,6 @@ func (s *scanner) closeList(first int) any {
 		items = []any{}
 	}
 	s.pending = s.pending[:first]
-	s.depth--
+	s.leave()
 	return items
 }

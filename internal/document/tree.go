@@ -16,16 +16,24 @@ type Tree struct {
 	entries map[*yaml.Node]map[string][2]*yaml.Node
 }
 
-// Tree parses the document for its places.
-func (d Document) Tree() *Tree {
-	var root *yaml.Node
-	if !d.tooLargeForLibraries() {
-		root, _ = d.parse()
+// Tree reads the document for its places. Where it finds them, it also returns what Value does.
+func (d Document) Tree() (*Tree, any) {
+	tree := &Tree{entries: map[*yaml.Node]map[string][2]*yaml.Node{}}
+	if d.tooLargeForLibraries() {
+		return tree, nil
 	}
-	if d.item && root != nil {
-		root = root.Content[0]
+	s := scanner{text: d.Text, json: d.JSON, outline: &outline{rest: d}}
+	value, ok := s.document()
+	switch {
+	case !ok:
+		tree.Root, _ = d.parse()
+		value, _ = d.Value()
+	case d.item:
+		tree.Root, value = s.outline.nodes[0].Content[0], value.([]any)[0]
+	case len(s.outline.nodes) > 0:
+		tree.Root = s.outline.nodes[0]
 	}
-	return &Tree{Root: root, entries: map[*yaml.Node]map[string][2]*yaml.Node{}}
+	return tree, value
 }
 
 // entry returns the key and value nodes of a mapping's entry, or nils.

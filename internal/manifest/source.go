@@ -37,9 +37,9 @@ func (s *source) layout() *layout {
 	defer s.mutex.Unlock()
 	l := s.cached.Value()
 	if l == nil {
-		l = &layout{Tree: s.Tree(), lines: strings.Split(s.Text, "\n")}
+		tree, value := s.Tree()
+		l = &layout{Tree: tree, lines: strings.Split(s.Text, "\n")}
 		if l.Root != nil {
-			value, _ := s.Value()
 			l.markSecrets(s.secretPaths(value))
 		}
 		s.cached = weak.Make(l)
