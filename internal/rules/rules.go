@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -113,13 +114,19 @@ func Load(paths ...string) (*Set, error) {
 	return set, nil
 }
 
-// checkSyntax holds a rule file to the limits of any other input, and names a slip as well.
+// checkSyntax holds a rule file to the limits of any other input, and names a slip or a file of another sort.
 func checkSyntax(path, text string) error {
 	for doc := range document.Split(text) {
-		if _, problems := doc.Value(); problems != nil {
+		value, problems := doc.Value()
+		if problems != nil {
 			first := problems[0]
 			at := diag.Position{File: path, Line: first.Line, Column: first.Column}
 			return fmt.Errorf("%s: %s", at, strings.TrimSuffix(first.Message+"; "+first.Fix, "; "))
+		}
+		if content, _ := value.(map[string]any); value != nil && content["rules"] == nil && content["version"] == nil || content["apiVersion"] != nil {
+			line, column := doc.Start()
+			return fmt.Errorf("%s: this is not a rule file, which has only `version: %d` and a list of `rules`",
+				diag.Position{File: path, Line: line, Column: column}, formatVersion)
 		}
 	}
 	return nil
@@ -137,7 +144,7 @@ func parse(data []byte) ([]rule, error) {
 		case errors.Is(err, io.EOF):
 			return rules, nil
 		case err != nil:
-			return nil, err
+			return nil, inUsersTerms(err)
 		case content == nil:
 		case content.Version != formatVersion:
 			return nil, fmt.Errorf("a rule file needs `version: %d`", formatVersion)
@@ -145,6 +152,19 @@ func parse(data []byte) ([]rule, error) {
 			rules = append(rules, content.Rules...)
 		}
 	}
+}
+
+// inUsersTerms takes the names of Go types out of the decoder's error.
+func inUsersTerms(err error) error {
+	var mismatch *yaml.TypeError
+	if !errors.As(err, &mismatch) {
+		return err
+	}
+	text := regexp.MustCompile(`field (.*) not found in type .*`).ReplaceAllString(mismatch.Errors[0], "unknown field `$1`")
+	for _, wanted := range [][2]string{{`\[\]`, "a list"}, {`rules\.`, "lines of `name: value`"}, {"bool", "true or false"}, {"int", "a number"}, {"string", "a string"}} {
+		text = regexp.MustCompile(`(?s)cannot unmarshal .* into `+wanted[0]+`.*`).ReplaceAllString(text, "expected "+wanted[1])
+	}
+	return errors.New(text)
 }
 
 func (r rule) compile() error {

@@ -62,6 +62,10 @@ func TestASlipInARuleFileIsPlaced(t *testing.T) {
 	for text, want := range map[string]string{
 		"```yaml\nversion: 1\n```\n":                   "rules.yaml:1",
 		"version: 1\nrules:\n\t- group: example.com\n": "rules.yaml:3",
+		"# a role\napiVersion: v1\nrules: []\n":        "rules.yaml:2:1: this is not a rule file",
+		"- group: example.com\n":                       "rules.yaml:1:1: this is not a rule file",
+		"version: 1\nrules:\n- kind: Gadget\n":         "rules.yaml: line 3: unknown field `kind`",
+		"version: 1\nrules:\n- kinds: Gadget\n":        "rules.yaml: line 3: expected a list",
 	} {
 		path := filepath.Join(t.TempDir(), "rules.yaml")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
