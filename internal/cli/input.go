@@ -41,6 +41,8 @@ func (f *inputFlags) options(cmd *cobra.Command, paths []string) (manifest.Optio
 	if len(paths) == 0 {
 		return manifest.Options{}, fmt.Errorf("give a file, a directory, or - for standard input; see '%s --help'", cmd.CommandPath())
 	}
+	// Cobra would look os.Stderr up each time, and a failed kustomization replaces it for a moment.
+	cmd.SetErr(cmd.ErrOrStderr())
 	for _, path := range paths {
 		settings, err := f.tree.Of(path)
 		if err != nil {

@@ -20,6 +20,8 @@ import (
 type builder struct {
 	filesys.FileSystem
 	options Options
+	// quiet is set for builds after the first, whose notices would be repeats.
+	quiet bool
 
 	texts    map[string]string // by real path
 	sources  *sources
@@ -73,6 +75,9 @@ var kustomizeMutex sync.Mutex
 func (b *builder) run(dir string) (built []map[string]any, err error) {
 	kustomizeMutex.Lock()
 	defer kustomizeMutex.Unlock()
+	if b.quiet {
+		defer silenceKustomize()()
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("kustomize failed on this input: %v", cause)

@@ -3,7 +3,10 @@ package manifest
 import (
 	"context"
 	"encoding/json"
+	"io"
+	"log"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"sort"
@@ -31,6 +34,7 @@ func (b *builder) failingSetting(ctx context.Context, cause string) (setting, bo
 	if slices.ContainsFunc(b.sources.settings, func(k *kustomization) bool { return k.remotes != nil }) {
 		return setting{}, false
 	}
+	b.quiet = true
 	all := b.sources.root.appendSettings(nil, map[*kustomization]bool{})
 	first := sort.Search(len(all), func(last int) bool {
 		if ctx.Err() != nil {
@@ -44,6 +48,18 @@ func (b *builder) failingSetting(ctx context.Context, cause string) (setting, bo
 		return setting{}, false
 	}
 	return all[first], true
+}
+
+// silenceKustomize drops the notices that kustomize writes straight to standard error, until restore is called.
+func silenceKustomize() (restore func()) {
+	stderr, logged := os.Stderr, log.Writer()
+	// Writing to a nil file fails, which kustomize ignores.
+	os.Stderr = nil
+	log.SetOutput(io.Discard)
+	return func() {
+		os.Stderr = stderr
+		log.SetOutput(logged)
+	}
 }
 
 // appendSettings lists k's settings in the order of a build, with those of each layer after the item that names it.
