@@ -13,9 +13,10 @@ import (
 // Tree finds the settings of files and directories, and reads each settings file
 // once. The zero value is ready for use, and it is safe for concurrent use.
 type Tree struct {
+	byPath sync.Map // *File, by paths as callers spell them
+
 	mutex sync.Mutex
-	// byPath has paths as callers spell them, and byDir absolute ones.
-	byPath, byDir map[string]*File
+	byDir map[string]*File // by absolute paths
 }
 
 // Find returns the settings of one file or directory.
@@ -27,29 +28,33 @@ func (t *Tree) None() *File { return &File{tree: t} }
 // Of returns the settings of a file or directory. Anything else, such as a pipe,
 // has those of the working directory.
 func (t *Tree) Of(path string) (*File, error) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.byPath == nil {
-		t.byPath, t.byDir = map[string]*File{}, map[string]*File{}
+	if settings, known := t.byPath.Load(path); known {
+		return settings.(*File), nil
 	}
-	if settings, known := t.byPath[path]; known {
-		return settings, nil
+	settings, err := t.find(path)
+	if err == nil {
+		t.byPath.Store(path, settings)
 	}
-	dir := "."
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		dir = path
-	} else if err == nil && info.Mode().IsRegular() {
-		dir = filepath.Dir(path)
+	return settings, err
+}
+
+func (t *Tree) find(path string) (*File, error) {
+	switch info, err := os.Stat(path); {
+	case err == nil && info.Mode().IsRegular():
+		return t.Of(filepath.Dir(path))
+	case err != nil || !info.IsDir():
+		path = "."
 	}
-	dir, err := filepath.Abs(dir)
+	dir, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := t.ofDir(dir)
-	if err == nil {
-		t.byPath[path] = settings
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.byDir == nil {
+		t.byDir = map[string]*File{}
 	}
-	return settings, err
+	return t.ofDir(dir)
 }
 
 func (t *Tree) ofDir(dir string) (*File, error) {
