@@ -95,7 +95,7 @@ func Default(content map[string]any) (map[string]any, bool) {
 	emulation.RLock()
 	defer emulation.RUnlock()
 	k := builtin()
-	if problems, _ := k.shape.Verify(content, newestMinor()); len(problems) > 0 {
+	if _, problems, _ := k.shape.Verify(content, newestMinor()); len(problems) > 0 {
 		return nil, false
 	}
 	internal, problems, err := k.decode(content)

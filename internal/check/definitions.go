@@ -88,6 +88,9 @@ var ownGroups = sync.OnceValue(func() map[string]func() definitions {
 
 func newDefinition(source *manifest.Object) *definition {
 	return &definition{source: source, versions: sync.OnceValues(func() (map[string]func() (*kind, error), error) {
+		if err := limitPatterns(source.Content); err != nil {
+			return nil, err
+		}
 		crd := &apiextensionsv1.CustomResourceDefinition{}
 		if problems := shape.Of(reflect.TypeOf(crd)).Decode(source.Content, crd); len(problems) > 0 {
 			first := slices.MinFunc(problems, func(a, b shape.Problem) int { return strings.Compare(a.Field(), b.Field()) })

@@ -130,6 +130,8 @@ func fixOf(err *field.Error) string {
 		}
 	case err.Type == field.ErrorTypeTypeInvalid && text == "null":
 		return "give it a value, or remove it"
+	case err.Detail == "`selector` not auto-generated", strings.HasSuffix(err.Field, "controller-uid]"):
+		return "remove the Job's `selector` and its `controller-uid` labels: the server makes new ones for each Job"
 	}
 	return ""
 }

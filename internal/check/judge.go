@@ -48,14 +48,15 @@ type kind struct {
 func (c *Checker) judge(ctx context.Context, k *kind, source *manifest.Object, old map[string]any) (faults []fault) {
 	minor := int(c.version.Minor())
 	content := topology.WithoutPasswords(withoutServerFields(source.Content))
-	problems, size := k.shape.Verify(content, minor)
+	content, problems, size := k.shape.Verify(content, minor)
 	// size is a lower bound, and the server reads nothing of a body that is too large.
 	if size > maxRequest || size > maxRequest/8 && len(source.JSON()) > maxRequest {
 		return []fault{{rule: "too-large", message: "the object is larger than the 3 MiB that the server accepts"}}
 	}
-	if len(problems) > 0 {
-		content = runtime.DeepCopyJSON(content)
-		k.shape.Mend(content, minor)
+	if _, isCRD := Defines(source); isCRD {
+		if err := limitPatterns(content); err != nil {
+			return []fault{{field: "spec.versions", rule: "limit", message: err.Error()}}
+		}
 	}
 	if k.deprecation != "" {
 		faults = append(faults, fault{severity: diag.Warning, field: "apiVersion", rule: "deprecated-api", message: k.deprecation})

@@ -2,10 +2,8 @@ package check
 
 import (
 	"cmp"
-	"runtime"
+	"context"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"davit.dev/davit/api/provision"
 	"davit.dev/davit/internal/diag"
@@ -39,17 +37,11 @@ func checkProvisioning(objects []*manifest.Object) []diag.Finding {
 	around, problems := topology.ReadSurroundings(contents)
 
 	models := make([]*topology.Model, len(objects))
-	var readers errgroup.Group
-	readers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, object := range objects {
-		if object.Kind() == provision.KindDeployment {
-			readers.Go(func() error {
-				models[i], problems[i], _ = topology.Read(object.Content, around) // the schema reports what cannot be read
-				return nil
-			})
+	onAllCores(context.Background(), len(objects), func(i int) {
+		if objects[i].Kind() == provision.KindDeployment {
+			models[i], problems[i], _ = topology.Read(contents[i], around) // the schema reports what cannot be read
 		}
-	}
-	_ = readers.Wait()
+	})
 	deployments := slices.DeleteFunc(slices.Clone(models), func(m *topology.Model) bool { return m == nil })
 
 	var claims topology.Claims

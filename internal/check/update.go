@@ -65,8 +65,7 @@ func (c *Checker) stored(ctx context.Context, k *kind, content map[string]any) (
 		old, _, err = k.decode(content)
 	} else {
 		// The old object may have fields that its schema has since lost.
-		content = runtime.DeepCopyJSON(withoutServerFields(content))
-		k.shape.Mend(content, newestMinor())
+		content, _, _ = k.shape.Verify(withoutServerFields(content), newestMinor())
 		if old, err = c.merge(k, k.empty(), content); err == nil {
 			k.create(ctx, old)
 			settle(old)

@@ -2,7 +2,6 @@ package shape
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -34,7 +33,8 @@ func (v *verifier) wrongType(s *Shape, value any) (meant any) {
 	return meant
 }
 
-func (v *verifier) unknownField(s, parent *Shape, entries map[string]any, key string) {
+// unknownField reports a key that s lacks, and returns the entry that was probably meant, or nil for its value.
+func (v *verifier) unknownField(s, parent *Shape, entries map[string]any, key string) (meant string, value any) {
 	problem := Problem{Rule: UnknownField, Message: "field not declared in schema"}
 	if field := s.fields[key]; field != nil && v.minor < field.first {
 		problem.Fix = fmt.Sprintf("Kubernetes 1.%d lacks this field; it came in 1.%d", v.minor, field.first)
@@ -45,20 +45,19 @@ func (v *verifier) unknownField(s, parent *Shape, entries map[string]any, key st
 	}
 	problem.Lost = problem.Meant == ""
 	v.report(problem)
-	if !v.mend {
-		return
+	if problem.Lost {
+		return "", nil
 	}
-	value := entries[key]
-	delete(entries, key)
-	if !problem.Lost {
-		if _, fits := v.value(s.fields[problem.Meant].shape, s, value); fits {
-			entries[problem.Meant] = value
-		}
+	// What is wrong below a guess is not reported.
+	quiet := verifier{minor: v.minor}
+	if mended, fits := quiet.value(s.fields[problem.Meant].shape, s, entries[key]); !fits {
+		return problem.Meant, mended
 	}
+	return problem.Meant, entries[key]
 }
 
 func (v *verifier) guessField(s, parent *Shape, entries map[string]any, key string) (meant, fix string) {
-	var absent []string
+	absent := make([]string, 0, len(s.fields))
 	for name, field := range s.fields {
 		if _, has := entries[name]; !has && field.existsIn(v.minor) {
 			absent = append(absent, name)
@@ -108,13 +107,14 @@ func Closest(word string, candidates []string) string {
 		return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(text, "_", ""), "-", ""))
 	}
 	word = plain(word)
-	best, bestDistance := "", min(len(word)/4+1, len(word)/2, 3)+1
-	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
+	best, bestDistance := "", min(len(word)/4+1, len(word)/2, 3)
+	for _, candidate := range candidates {
 		other := plain(candidate)
-		if max(len(word)-len(other), len(other)-len(word)) >= bestDistance {
+		if max(len(word)-len(other), len(other)-len(word)) > bestDistance {
 			continue
 		}
-		if d := distance(word, other); d < bestDistance && 3*d <= max(len(word), len(other)) {
+		d := distance(word, other)
+		if better := d < bestDistance || d == bestDistance && (best == "" || candidate < best); better && 3*d <= max(len(word), len(other)) {
 			best, bestDistance = candidate, d
 		}
 	}

@@ -1,34 +1,30 @@
 package shape
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
+	"maps"
+	"slices"
 )
 
 // Verify returns all that server-side apply's typing step would refuse in
-// Kubernetes 1.minor, and a lower bound of the object's size as JSON.
-func (s *Shape) Verify(content map[string]any, minor int) (problems []Problem, size int) {
+// Kubernetes 1.minor, and a lower bound of the object's size as JSON. mended
+// is content made to fit, by guessing what was meant, so that the rules that
+// come after typing can still judge the rest. It keeps places in lists, and
+// shares with content whatever did fit.
+func (s *Shape) Verify(content map[string]any, minor int) (mended map[string]any, problems []Problem, size int) {
 	v := verifier{minor: minor}
 	v.path = make(Path, 0, 12)
-	v.value(s, nil, content)
-	return v.problems, v.size
-}
-
-// Mend changes content to fit, guessing what was meant, so that the rules that
-// come after typing can still judge the rest. Places in lists are kept.
-func (s *Shape) Mend(content map[string]any, minor int) {
-	v := verifier{minor: minor, mend: true}
-	v.value(s, nil, content)
+	if mended = v.entries(s, nil, content); mended == nil {
+		mended = content
+	}
+	return mended, v.problems, v.size
 }
 
 type verifier struct {
 	trail
 	minor, size int
-	mend        bool
 }
 
-// value reports whether value itself fits and, if not, what could stand for it.
+// value reports whether all of value fits and, if not, what could stand for it, or nil.
 func (v *verifier) value(s, parent *Shape, value any) (mended any, fits bool) {
 	if s.free {
 		v.size += SizeOf(value)
@@ -45,11 +41,15 @@ func (v *verifier) value(s, parent *Shape, value any) (mended any, fits bool) {
 		fits = s.scalar == boolScalar || s.scalar == anyScalar
 	case map[string]any:
 		if fits = s.isMap; fits {
-			v.entries(s, parent, value)
+			if mended := v.entries(s, parent, value); mended != nil {
+				return mended, false
+			}
 		}
 	case []any:
 		if fits = s.items != nil; fits {
-			v.items(s, parent, value)
+			if mended := v.items(s, parent, value); mended != nil {
+				return mended, false
+			}
 		}
 	default:
 		fits = s.scalar == numberScalar || s.scalar == anyScalar
@@ -61,7 +61,8 @@ func (v *verifier) value(s, parent *Shape, value any) (mended any, fits bool) {
 	return v.wrongType(s, value), false
 }
 
-func (v *verifier) entries(s, parent *Shape, entries map[string]any) {
+// entries returns a mended copy, or nil if all entries fit.
+func (v *verifier) entries(s, parent *Shape, entries map[string]any) (mended map[string]any) {
 	for key, value := range entries {
 		v.size += len(key) + 4
 		v.enterKey(key)
@@ -69,20 +70,29 @@ func (v *verifier) entries(s, parent *Shape, entries map[string]any) {
 		if field := s.fields[key]; field != nil && field.existsIn(v.minor) {
 			child = field.shape
 		}
+		meantKey, fits := key, false
 		if child == nil {
 			v.size += SizeOf(value)
-			v.unknownField(s, parent, entries, key)
-		} else if mended, fits := v.value(child, s, value); !fits && v.mend {
-			entries[key] = mended
-			if mended == nil {
-				delete(entries, key)
-			}
+			meantKey, value = v.unknownField(s, parent, entries, key)
+		} else {
+			value, fits = v.value(child, s, value)
 		}
 		v.leave()
+		if fits {
+			continue
+		}
+		if mended == nil {
+			mended = maps.Clone(entries)
+		}
+		if delete(mended, key); value != nil {
+			mended[meantKey] = value
+		}
 	}
+	return mended
 }
 
-func (v *verifier) items(s, parent *Shape, items []any) {
+// items returns a mended copy, or nil if all items fit.
+func (v *verifier) items(s, parent *Shape, items []any) (mended []any) {
 	keyed := s.set || len(s.keys) > 0
 	var seen map[string]bool
 	if keyed && len(items) > 8 {
@@ -93,113 +103,15 @@ func (v *verifier) items(s, parent *Shape, items []any) {
 		if keyed && v.hasKey(s, item) && s.repeats(items[:i], item, seen) {
 			v.report(Problem{Rule: ListKey, Message: "duplicate entries for key " + s.keyOf(item), Fix: "remove or rename one of them"})
 		}
-		if mended, fits := v.value(s.items, parent, item); !fits && v.mend {
-			items[i] = mended
+		if meant, fits := v.value(s.items, parent, item); !fits {
+			if mended == nil {
+				mended = slices.Clone(items)
+			}
+			mended[i] = meant
 		}
 		v.leave()
 	}
-}
-
-func (v *verifier) hasKey(s *Shape, item any) bool {
-	entries, isMap := item.(map[string]any)
-	_, isList := item.([]any)
-	switch {
-	case item == nil:
-		v.report(Problem{Rule: ListKey, Message: "this list may not have a null element", Fix: "remove the empty item", Lost: true})
-	case s.set && (isMap || isList):
-		if s.items.scalar == noScalar {
-			v.report(Problem{Rule: ListKey, Message: "server-side apply cannot merge a set whose elements are maps or lists"})
-		}
-	case s.set:
-		return true
-	case isMap:
-		var names []string
-		for _, key := range s.keys {
-			if _, has := entries[key.name]; has || key.byDefault != nil {
-				return true
-			}
-			names = append(names, key.name)
-		}
-		for field := range entries {
-			if s.items.fields[field] == nil && s.items.rest == nil && Closest(field, names) != "" {
-				return false // The misspelt key is reported as an unknown field.
-			}
-		}
-		v.report(Problem{Rule: ListKey, Message: fmt.Sprintf("an element omits all key fields %q", names), Lost: true})
-	}
-	return false
-}
-
-// repeats compares short lists pair by pair, which allocates nothing, and long ones through seen.
-func (s *Shape) repeats(earlier []any, item any, seen map[string]bool) bool {
-	if seen != nil {
-		key := s.keyOf(item)
-		repeated := seen[key]
-		seen[key] = true
-		return repeated
-	}
-	for _, other := range earlier {
-		if s.sameKey(item, other) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *Shape) sameKey(a, b any) bool {
-	if s.set {
-		return sameScalar(a, b)
-	}
-	if _, isMap := b.(map[string]any); !isMap {
-		return false
-	}
-	for _, key := range s.keys {
-		if !sameScalar(key.in(a), key.in(b)) {
-			return false
-		}
-	}
-	return true
-}
-
-func (k listKey) in(item any) any {
-	if value, has := item.(map[string]any)[k.name]; has {
-		return value
-	}
-	return k.byDefault
-}
-
-func sameScalar(a, b any) bool {
-	switch a := a.(type) {
-	case map[string]any, []any:
-		return false
-	case float64:
-		if whole, ok := b.(int64); ok {
-			return a == float64(whole)
-		}
-	case int64:
-		if real, ok := b.(float64); ok {
-			return float64(a) == real
-		}
-	}
-	return a == b
-}
-
-func (s *Shape) keyOf(item any) string {
-	if s.set {
-		return "[=" + literal(item) + "]"
-	}
-	var parts []string
-	for _, key := range s.keys {
-		parts = append(parts, key.name+"="+literal(key.in(item)))
-	}
-	return "[" + strings.Join(parts, ",") + "]"
-}
-
-func literal(value any) string {
-	if text, ok := value.(string); ok {
-		return strconv.Quote(text)
-	}
-	return fmt.Sprint(value)
+	return mended
 }
 
 // SizeOf is a lower bound on the length of a value as JSON.
