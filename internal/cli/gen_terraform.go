@@ -68,7 +68,9 @@ func (f *genTerraformFlags) run(cmd *cobra.Command, paths []string) error {
 	var files []gen.File
 	if !diag.HasErrors(findings) {
 		var more []diag.Finding
-		files, more = terraform.Generate(objects, catalog, f.allowUnknown)
+		if files, more, err = terraform.Generate(cmd.Context(), objects, catalog, f.allowUnknown); err != nil {
+			return err
+		}
 		findings = append(findings, more...)
 	}
 	if err := report.Text(cmd.ErrOrStderr(), f.input.settings.Filter(findings)); err != nil {

@@ -121,6 +121,8 @@ func scalar(content any) string {
 	switch content := content.(type) {
 	case nil:
 		return "null"
+	case string:
+		return content
 	case float64:
 		return strconv.FormatFloat(content, 'g', -1, 64)
 	}
@@ -157,17 +159,38 @@ func (e *encoder) braces(members []member) {
 	}
 	e.out.WriteString("{\n")
 	e.depth++
-	for _, m := range members {
+	for i, m := range members {
 		if !normal(m.key) {
 			e.refuse(notNormal)
 		}
 		if !bare(m.key) {
-			m.key = quote(m.key)
+			members[i].key = quote(m.key)
 		}
-		e.line(m)
 	}
+	e.lines(members...)
 	e.depth--
 	e.out.WriteString(e.indent() + "}")
+}
+
+// lines aligns the equals signs of neighbours, as `tofu fmt` does. Passing
+// the text through hclwrite.Format instead would double the time of the whole command.
+func (e *encoder) lines(members ...member) {
+	for len(members) > 0 {
+		neighbours := slices.IndexFunc(members, func(m member) bool { return spansLines(m.content) })
+		if neighbours < 0 {
+			neighbours = len(members)
+		}
+		neighbours = max(neighbours, 1)
+		width := 0
+		for _, m := range members[:neighbours] {
+			width = max(width, columns(m.key))
+		}
+		for _, m := range members[:neighbours] {
+			m.key += strings.Repeat(" ", width-columns(m.key))
+			e.line(m)
+		}
+		members = members[neighbours:]
+	}
 }
 
 func (e *encoder) line(m member) {
@@ -187,12 +210,14 @@ func (e *encoder) line(m member) {
 }
 
 func (e *encoder) list(elem *Type, items []any) {
-	short := fitsOneLine(items)
+	short := !spansLines(items)
 	e.out.WriteString("[")
 	e.depth++
 	for i, item := range items {
 		if !short {
 			e.out.WriteString("\n" + e.indent())
+		} else if i > 0 {
+			e.out.WriteString(" ")
 		}
 		e.path = append(e.path, i)
 		e.value(elem, item)
@@ -208,14 +233,17 @@ func (e *encoder) list(elem *Type, items []any) {
 	e.out.WriteString("]")
 }
 
-func fitsOneLine(items []any) bool {
+// spansLines reports whether a value's brackets close on a later line.
+func spansLines(content any) bool {
+	fields, _ := content.(map[string]any)
+	items, _ := content.([]any)
 	width := 0
 	for _, item := range items {
 		switch item.(type) {
 		case map[string]any, []any:
-			return false
+			return true
 		}
 		width += len(scalar(item)) + 4
 	}
-	return width <= 70
+	return len(fields) > 0 || width > 70
 }

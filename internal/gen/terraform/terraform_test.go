@@ -83,14 +83,18 @@ func values(depth int) *rapid.Generator[any] {
 	return rapid.OneOf(options...)
 }
 
-// evaluate does what Terraform does with an attribute of type t.
+// evaluate does what Terraform does with an attribute of a type, once `fmt` has nothing to change.
 func evaluate(t *rapid.T, text string, as *Type) any {
-	file, problems := hclsyntax.ParseConfig(hclwrite.Format([]byte(text)), "", hcl.InitialPos)
+	text = "data {\n" + text + "}\n"
+	if formatted := hclwrite.Format([]byte(text)); string(formatted) != text {
+		t.Fatalf("%s is formatted as\n%s", text, formatted)
+	}
+	file, problems := hclsyntax.ParseConfig([]byte(text), "", hcl.InitialPos)
 	if problems.HasErrors() {
 		t.Fatalf("%s\n%v", text, problems)
 	}
 	functions := map[string]function.Function{"jsonencode": stdlib.JSONEncodeFunc}
-	value, problems := file.Body.(*hclsyntax.Body).Attributes[Manifest].Expr.Value(&hcl.EvalContext{Functions: functions})
+	value, problems := file.Body.(*hclsyntax.Body).Blocks[0].Body.Attributes[Manifest].Expr.Value(&hcl.EvalContext{Functions: functions})
 	value, err := convert.Convert(value, as.Cty())
 	if err != nil || problems.HasErrors() {
 		t.Fatalf("%s\n%v %v", text, problems, err)
@@ -107,7 +111,7 @@ func TestHCLReadsBackAsItsValue(t *testing.T) {
 				t.Fatalf("%s gives %#v, want %#v", text, got, content)
 			}
 			for _, form := range []Form{String, Number, IntOrString, Quantity, JSONText} {
-				as, e := &Type{Form: Map, Elem: &Type{Form: form}}, &encoder{}
+				as, e := &Type{Form: Map, Elem: &Type{Form: form}}, &encoder{depth: 1}
 				if e.line(member{key: Manifest, t: as, content: content}); e.misfit != "" {
 					continue
 				}

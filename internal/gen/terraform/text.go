@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -116,4 +117,13 @@ func bare(key string) bool {
 	return !digit(key[0]) && !strings.ContainsFunc(key, func(r rune) bool {
 		return r > unicode.MaxASCII || r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
+}
+
+// columns is the width of a key as HCL counts it.
+func columns(key string) int {
+	if utf8.RuneCountInString(key) == len(key) {
+		return len(key)
+	}
+	tokens, _ := hclsyntax.LexExpression([]byte(key), "", hcl.InitialPos) // It is a quoted string.
+	return tokens[len(tokens)-1].Range.End.Column - 1
 }
