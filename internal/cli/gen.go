@@ -25,7 +25,7 @@ func newGenCommand() *cobra.Command {
   davit gen nickel --builtin Deployment,Service --out gen
   davit gen go crds/ --out api --check`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: showHelp,
 	}
 	cmd.AddCommand(
 		newGenPklCommand(), newGenNickelCommand(), newGenGoCommand(),

@@ -58,5 +58,6 @@ func newRootCommand() *cobra.Command {
 		newSandboxCommand(), newServeCommand(), newSSHCommand(), newVersionCommand(),
 	)
 	explainArguments(root)
+	addCobraCommands(root)
 	return root
 }

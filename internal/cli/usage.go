@@ -45,3 +45,26 @@ func explainArguments(group *cobra.Command) {
 		}
 	}
 }
+
+// addCobraCommands adds help and completion, which by themselves answer an unknown word with success.
+func addCobraCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, words []string) error {
+				topic, rest, err := root.Find(words)
+				if err != nil {
+					return err
+				}
+				return cobra.NoArgs(topic, rest)
+			}
+		case "completion":
+			cmd.RunE = showHelp
+		}
+	}
+}
+
+// showHelp runs a group of commands. Cobra checks arguments only for what can be run.
+func showHelp(group *cobra.Command, _ []string) error { return group.Help() }

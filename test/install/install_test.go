@@ -27,12 +27,17 @@ func run(t *testing.T, dir string, env []string, want string, command ...string)
 	return strings.TrimSpace(result.Stdout)
 }
 
-func deployShop(t *testing.T, env []string, program ...string) {
+func copyShop(t *testing.T, dir string) {
 	t.Helper()
-	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(filepath.Join(testkit.Root(), "examples", "shop"))); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func deployShop(t *testing.T, env []string, program ...string) {
+	t.Helper()
+	dir := t.TempDir()
+	copyShop(t, dir)
 	run(t, dir, env, "all ready", append(program, "apply", "--sandbox", ".")...)
 }
 
@@ -56,6 +61,7 @@ func TestFromReleaseArchive(t *testing.T) {
 	run(t, dist, nil, "licenses/k8s.io/kubernetes/LICENSE", "tar", "-xvzf", name+".tar.gz")
 	run(t, dist, nil, "davit 1.2.3\n", filepath.Join(name, "kubectl-davit"), "version")
 	deployShop(t, []string{"PATH="}, filepath.Join(dist, name, "davit"))
+	runWorkflowSteps(t, filepath.Join(dist, name+".tar.gz"))
 }
 
 // TestByGoInstall installs the last commit from its Git URL, with the other modules from Go's cache.

@@ -1,0 +1,2 @@
+# What the page on installing has users run.
+debian pre-commit curl
