@@ -70,7 +70,9 @@ func (c *childController) Reconcile(ctx context.Context, request reconcile.Reque
 			return retry(reconcile.Result{}, c.setFinalizer(ctx, child, finalizer, false))
 		}
 	} else if report = c.blocked(pass, child, job, ready); report.Reason == "" {
-		if left := time.Until(mem.due); ready && left > 0 {
+		// A change in what it needs is no reason to look early at something that is well on its way.
+		starting := !job.Changed && next.condition().Reason == driver.Starting
+		if left := time.Until(mem.due); (ready || starting) && left > 0 {
 			return reconcile.Result{RequeueAfter: left}, nil
 		}
 		if err := c.connect(pass, job); err != nil {
@@ -154,7 +156,8 @@ func (c *childController) blocked(ctx context.Context, child *object, job *drive
 				return explain(err)
 			}
 			state := statusOf(need)
-			if state.readyAt(need.GetGeneration()) || ready && state.condition().Reason == driver.Ready {
+			// Once made, it need not wait for each update of a firewall that follows every other container.
+			if state.readyAt(need.GetGeneration()) || !job.Changed && state.condition().Reason == driver.Ready {
 				continue
 			}
 			report := driver.Report{Reason: driver.Waiting, Message: "waiting for " + title(need), Again: retryInterval}

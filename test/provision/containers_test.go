@@ -43,7 +43,7 @@ func testRuntimes(t *testing.T, site *site) {
 	s := site.scope(t, h)
 	const text = `it's "$(touch /pwned)" <a> --rm`
 	const report = `cd /www; { echo "$TEXT"; cat /data/note /sys/class/net/eth0/mtu /etc/resolv.conf; grep NoNewPrivs /proc/self/status | tr -d '\t'
-		df -m /tmp | awk 'NR==2 {print $2}'; cat /sys/fs/cgroup/memory/memory.limit_in_bytes /sys/fs/cgroup/memory.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us
+		printf %s "$ftp_proxy"; ls /tmp; df -m /tmp | awk 'NR==2 {print $2}'; cat /sys/fs/cgroup/memory/memory.limit_in_bytes /sys/fs/cgroup/memory.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us
 		cut -d' ' -f1 /sys/fs/cgroup/cpu.max; touch /data/x || echo read-only; mknod /tmp/n c 1 3 || echo hardened; } >index.html 2>/dev/null; httpd -f`
 	shared := filepath.Join(h.dir, "it's $shared")
 	must(t, os.Mkdir(shared, 0o755))
@@ -80,7 +80,7 @@ func testRuntimes(t *testing.T, site *site) {
 		t.Errorf("an unchanged apply changed the host from\n%s\nto\n%s", before, after)
 	}
 
-	h.run(t, `ctr tasks kill -s KILL "$(ctr containers ls -q)"; docker rm -f $(docker ps -q); podman kill --all
+	h.run(t, `ctr tasks kill -s KILL "$(ctr containers ls -q)"; docker rm -fv $(docker ps -q); podman kill --all
 		ip link del "$(ls /sys/class/net | grep ^dv)"; nft delete table inet "$(nft list tables | grep -o 'davit_.*')"`)
 	for i, runtime := range runtimes {
 		eventually(t, runtime+" serves again", func() bool { page, _ := h.page(8080+i, time.Second); return strings.HasPrefix(page, text) })
@@ -94,7 +94,7 @@ func testRuntimes(t *testing.T, site *site) {
 
 	h.run(t, `ip link add foreign type bridge; nft add table inet foreign; docker create --name foreign localhost/tool:1`)
 	s.delete()
-	h.run(t, `ip link del foreign; nft delete table inet foreign; docker rm foreign; test -e "$1/note"`, shared)
+	h.run(t, `ip link del foreign; nft delete table inet foreign; docker rm -v foreign; test -e "$1/note"`, shared)
 	h.requireClean(t)
 }
 

@@ -124,8 +124,8 @@ func (h *host) requireClean(t testing.TB) {
 		pgrep -a 'dnsmasq|qemu|rclone' || :
 		find /var/lib/davit -path '*/boot/*' -o -path '*/vms/*' -o -path '*/containers/*' -o -name '*.login'
 		[ ! -S /run/containerd/containerd.sock ] || ctr containers ls -q
-		[ ! -S /run/docker.sock ] || { docker ps -aq; docker images -q 'davit-*'; }
-		[ ! -d /var/lib/containers/storage ] || podman ps -aq
+		[ ! -S /run/docker.sock ] || { docker ps -aq; docker images -q 'davit-*'; docker volume ls -q; }
+		[ ! -d /var/lib/containers/storage ] || { podman ps -aq; podman volume ls -q; }
 		[ ! -S /run/libvirt/libvirt-sock ] || virsh -q list --all`)
 	if left != "" {
 		t.Errorf("left on %s:\n%s", h.name, left)
@@ -135,13 +135,13 @@ func (h *host) requireClean(t testing.TB) {
 // toolImage is busybox, which runs the script in $RUN.
 func toolImage(t testing.TB) string {
 	dir := t.TempDir()
-	sh(t, `cd "$1"; mkdir -p root/bin root/etc root/www; mkdir -m 1777 root/tmp; cp /bin/busybox root/bin
+	sh(t, `cd "$1"; mkdir -p root/bin root/etc root/www; mkdir -m 1777 root/tmp; touch root/tmp/of-the-image; cp /bin/busybox root/bin
 		for applet in $(/bin/busybox --list); do [ "$applet" = busybox ] || ln -s busybox "root/bin/$applet"; done
 		tar -C root -cf layer.tar .
 		printf '{"os":"linux","architecture":"amd64","rootfs":{"type":"layers","diff_ids":["sha256:%s"]},"config":%s}' "$(sha256sum <layer.tar | cut -c-64)" "$2" >config.json
 		echo '[{"Config":"config.json","Layers":["layer.tar"],"RepoTags":["localhost/tool:1"]}]' >manifest.json
 		tar -cf tool.tar manifest.json config.json layer.tar`,
-		dir, `{"Env":["PATH=/bin"],"Cmd":["sh","-c","trap exit TERM; eval \"$RUN\" & wait $!"]}`)
+		dir, `{"Env":["PATH=/bin"],"Volumes":{"/declared":{}},"Cmd":["sh","-c","trap exit TERM; eval \"$RUN\" & wait $!"]}`)
 	return filepath.Join(dir, "tool.tar")
 }
 

@@ -98,6 +98,43 @@ func TestRuntimeWithoutQuotaRefusesDiskGB(t *testing.T) {
 	}
 }
 
+func TestOnlyOurOwnDiscardedLimitsAreRefused(t *testing.T) {
+	for warning, refused := range map[string]bool{
+		"Limitation discarded.": true, "Quota discarded.": true, "CPU period/quota discarded": true, "PIDs limit discarded.": false,
+	} {
+		m := newMock(t, map[string]string{"podman": `case $1 in create) echo "` + warning + `" >&2 ;; inspect) echo 1 ;; esac`})
+		_, err := containers.Driver{}.Ensure(t.Context(), m.container("podman"))
+		if errors.As(err, new(*shell.RefusedError)) != refused {
+			t.Errorf("the warning %q ends in %v", warning, err)
+		}
+	}
+}
+
+func TestPodmanStopWithoutItsEvent(t *testing.T) {
+	for event, byHand := range map[string]bool{"died": true, "kill": false} {
+		m := newMock(t, map[string]string{"podman": `case $* in ps*) echo id ;; *json*) echo '{"StoppedByUser":true}' ;; *event=` + event + `) echo event ;; esac`})
+		job := m.container("podman")
+		job.Container.Config.RestartPolicy = "unless_stopped"
+		report, err := containers.Driver{}.Ensure(t.Context(), job)
+		if err != nil || strings.Contains(report.Message, "stopped by hand") != byHand {
+			t.Errorf("after the event %s: %q, %v", event, report.Message, err)
+		}
+	}
+}
+
+func TestNewContainerTakesTwoCallsOfCtr(t *testing.T) {
+	m := newMock(t, map[string]string{"ctr": `case $3 in images) echo image ;; run) printf 1 >"$8" ;; esac`})
+	job := m.container("containerd")
+	job.Container.Config.DiskGB = api.DefaultContainerDiskGB
+	for range 2 {
+		_, err := containers.Driver{}.Ensure(t.Context(), job)
+		must(t, err)
+	}
+	if calls := m.calls(t); strings.Count(calls, "\n") != 2 || !strings.Contains(calls, "run --detach") {
+		t.Errorf("starting a container, and looking at it again, took:\n%s", calls)
+	}
+}
+
 func TestPausedContainerIsThawedAfterAnyFailure(t *testing.T) {
 	m := newMock(t, map[string]string{"docker": `case $1 in inspect) echo 1 ;; *) exit 1 ;; esac`})
 	freezer := containers.Freezer(m.container("docker").Child).With(shell.Vars{"token": "token"})

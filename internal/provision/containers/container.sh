@@ -1,6 +1,8 @@
 # One container, on any of the three runtimes.
 log=$dir/containers/$id.log
 mark=davit.dev/owner
+# Podman 5 would print this warning among a container's log and its health check's output.
+export PODMAN_IGNORE_CGROUPSV1_WARNING=1
 
 cli() { if [ "$runtime" = containerd ]; then ctr --namespace default "$@"; else "$runtime" "$@"; fi; }
 
@@ -36,6 +38,11 @@ running() {
 	else
 		pid=$(cli inspect --type container -f '{{.State.Pid}}' "$id" 2>/dev/null) || pid=
 	fi
+	note_process
+}
+
+# note_process fails if the process $pid has ended.
+note_process() {
 	born "${pid:-0}"
 	[ -n "$born" ] && echo "$pid $born" >"$run/$id.pid"
 }
@@ -44,15 +51,16 @@ running() {
 ensure() {
 	require_runtime
 	first_line "$dir/containers/$id.config"
-	[ -z "$line" ] || [ "$line" = "$config" ] || destroy
+	made=$line
+	[ -z "$made" ] || [ "$made" = "$config" ] || { destroy; made=; }
 	# A container keeps the mount that it started with, even after the volume has been mounted anew.
 	if [ -n "$mounts" ] && [ -e "$run/$id.mounts" ] && ! holds "$run/$id.mounts" "$(devices)"; then
 		! running || { halt >/dev/null; start=1; rm -f "$run/$id.started"; }
 	fi
-	if [ -e "$dir/containers/$id.config" ] && running; then
+	if [ -n "$made" ] && running; then
 		plumb
 		[ "$runtime" != containerd ] || find "$log" -size +10240k -exec truncate -s 0 {} + 2>/dev/null || :
-	elif ! exists "$id"; then
+	elif [ -z "$made" ] || ! exists "$id"; then
 		has_image || return 0
 		prepare
 		create "$@" >/dev/null
@@ -75,6 +83,7 @@ has_image() {
 	else
 		! cli image inspect "$image" >/dev/null 2>&1 || return 0
 	fi
+	exists "$id" || : # postpones where it is the runtime that is missing
 	[ -z "$archive" ] || { echo needs=image; return 1; }
 	if [ "$runtime" = containerd ]; then set -- images pull; else set -- pull -q; fi
 	output=$(cli "$@" "$image" 2>&1 >/dev/null) || fail "cannot pull $image: ${output##*"$newline"}"
@@ -101,6 +110,8 @@ prepare() {
 	[ -z "$originals" ] || copy_volumes
 	write_resolver
 	[ -n "$host_network" ] || make_namespace
+	rm -f "$run/$id.exit"
+	date +%s.%N >"$run/$id.started"
 }
 
 create() {
@@ -108,24 +119,38 @@ create() {
 	if [ "$runtime" = containerd ]; then
 		: >"$log"
 		drop_layer
-		cli containers create --label "$mark=$owner" "$@" "$image" "$id"
+		set -- --label "$mark=$owner" "$@" "$image" "$id"
+		[ "$layer_gb" != 0 ] || { start_task run "$@"; return; }
+		cli containers create "$@"
 	elif ! output=$(cli create --name "$id" --label "$mark=$owner" "$@" "$image" 2>&1); then
 		case $output in *storage[-\ ]opt* | *[Qq]uota*) refuse "$runtime on $machine cannot enforce disk_gb: $output" ;; esac
 		fail "$output"
 	else
-		# Both runtimes drop a limit that the kernel lacks, with a warning.
-		case $output in *iscarded* | *"not supported"*) destroy; refuse "$runtime on $machine cannot enforce cpu_millicores or memory_mb: $output" ;; esac
+		# Both runtimes drop a limit that the kernel lacks, with a warning. Podman also warns so of limits of its own.
+		case $output in *"Limitation discarded"* | *[Qq]"uota discarded"*)
+			destroy
+			refuse "$runtime on $machine cannot enforce cpu_millicores or memory_mb: $output"
+			;;
+		esac
 	fi
 	restart
 }
 
 restart() {
-	rm -f "$run/$id.exit"
-	date +%s >"$run/$id.started"
 	[ "$runtime" = containerd ] || { cli start "$id"; return; }
 	cli tasks delete "$id" >/dev/null 2>&1 || :
 	[ "$layer_gb" = 0 ] || limit_layer
-	cli tasks start --detach --log-uri "file://$log" "$id"
+	start_task "tasks start" "$id"
+}
+
+# start_task VERB ARG... has ctr write the PID, since its list of tasks asks every container in turn.
+start_task() {
+	verb=$1
+	shift
+	cli $verb --detach --log-uri "file://$log" --pid-file "$run/$id.pid" "$@"
+	first_line "$run/$id.pid"
+	pid=$line
+	note_process || :
 }
 
 describe_stop() {
@@ -144,8 +169,19 @@ describe_stop() {
 	cli inspect --type container -f "exit={{.State.ExitCode}}${newline}oom={{.State.OOMKilled}}" "$id"
 	cli logs --tail 5 "$id" 2>&1 | sed 's/^/log=/'
 	first_line "$run/$id.started"
+	[ -z "$line" ] || ! stopped_by_hand "$line" || echo by_hand=1
+}
+
+# stopped_by_hand SINCE. Podman often omits the event. From 4.7 it has a flag, which its kill sets too.
+stopped_by_hand() {
+	! had_event stop "$1" || return 0
+	[ "$runtime" = podman ] && cli inspect --type container -f '{{json .State}}' "$id" | grep -q '"StoppedByUser":true' && ! had_event kill "$1"
+}
+
+# had_event EVENT SINCE
+had_event() {
 	[ "$runtime" = docker ] && until="--until=$(date +%s.%N)" || until=--stream=false
-	[ -z "$line" ] || [ -z "$(cli events --since "$line" "$until" --filter "container=$id" --filter event=stop 2>/dev/null)" ] || echo by_hand=1
+	[ -n "$(cli events --since "$2" "$until" --filter "container=$id" --filter "event=$1" 2>/dev/null)" ]
 }
 
 probe() {
@@ -187,7 +223,7 @@ destroy() {
 			drop_layer
 			cli containers delete "$id"
 		else
-			cli rm --force "$id"
+			cli rm --force --volumes "$id" # those that its image declares, which no successor would get
 		fi
 	fi >/dev/null
 	drop_layer

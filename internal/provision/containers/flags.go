@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"davit.dev/davit/api/provision"
 	"davit.dev/davit/internal/topology"
@@ -25,6 +26,10 @@ func flags(child *provision.Child) []string {
 	args = append(args, "--cpu-period", "100000", "--cpu-quota", strconv.Itoa(config.CPUMillicores*100))
 	memory := strconv.FormatInt(int64(config.MemoryMB)<<20, 10)
 	add([]string{"--memory-limit", memory}, []string{"--memory", memory})
+	podman := config.Runtime == "podman"
+	if podman {
+		args = append(args, "--http-proxy=false") // the parent's proxy variables may hold a password
+	}
 	if config.LimitsDisk() {
 		add(nil, []string{"--storage-opt", fmt.Sprintf("size=%dG", config.DiskGB)})
 	}
@@ -48,8 +53,12 @@ func flags(child *provision.Child) []string {
 		}
 	}
 	if config.Tmpfs != 0 {
-		add([]string{"--mount", fmt.Sprintf("type=tmpfs,src=tmpfs,dst=/tmp,options=nosuid:nodev:mode=1777:size=%dm", config.Tmpfs)},
-			[]string{"--tmpfs", fmt.Sprintf("/tmp:exec,nosuid,nodev,mode=1777,size=%dm", config.Tmpfs)})
+		options := fmt.Sprintf("nosuid,nodev,mode=1777,size=%dm", config.Tmpfs)
+		if podman {
+			options += ",notmpcopyup" // or it would start with the image's files in it
+		}
+		add([]string{"--mount", "type=tmpfs,src=tmpfs,dst=/tmp,options=" + strings.ReplaceAll(options, ",", ":")},
+			[]string{"--tmpfs", "/tmp:exec," + options})
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Environment)) {
 		args = append(args, "--env="+name+"="+config.Environment[name])

@@ -17,6 +17,8 @@ import (
 const (
 	// A container without a health check is ready once it has run this long.
 	settleTime = 2 * time.Second
+	// firstMoments is how long after a start a failed health check is tried again at once.
+	firstMoments = time.Second
 	// watchInterval bounds how long an exit goes unseen.
 	watchInterval = 5 * time.Second
 )
@@ -56,6 +58,11 @@ func judge(ctx context.Context, job *driver.Job, process string) driver.Report {
 	}
 	memory.Probed = time.Now()
 	err := check(ctx, job, probe)
+	// Most servers listen a moment after they start. Waiting for that here spares the parent a script, and the cluster a write.
+	for err != nil && !job.Working && time.Since(memory.Started) < firstMoments {
+		time.Sleep(50*time.Millisecond + time.Since(memory.Started)/2)
+		err = check(ctx, job, probe)
+	}
 	if err == nil {
 		memory.Misses = 0
 		return ready
@@ -65,8 +72,7 @@ func judge(ctx context.Context, job *driver.Job, process string) driver.Report {
 	case job.Working && memory.Misses < probe.Retries:
 		return ready
 	case memory.Misses < probe.Retries || !job.Working && time.Since(memory.Started) < probe.StartPeriod:
-		// Most servers listen a moment after they start, so the first tries come quickly.
-		return starting(message, min(50*time.Millisecond+time.Since(memory.Started)/2, 500*time.Millisecond))
+		return starting(message, 500*time.Millisecond)
 	default:
 		return driver.Report{Reason: driver.Failing, Message: message, Again: min(probe.Interval, 2*time.Second)}
 	}

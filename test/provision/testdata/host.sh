@@ -79,6 +79,7 @@ done
 
 mkdir /run/sshd
 /usr/sbin/sshd -f /dev/null -h "$dir/host_key" -E /var/log/sshd.log \
-	-o "AuthorizedKeysFile=$dir/authorized_keys" -o StrictModes=no -o PasswordAuthentication=no -o UsePAM=no -o SetEnv=HOME=/var/lib
+	-o "AuthorizedKeysFile=$dir/authorized_keys" -o StrictModes=no -o PasswordAuthentication=no -o UsePAM=no \
+	-o "SetEnv=HOME=/var/lib ftp_proxy=of-the-host"
 echo up
 while :; do sleep 1000 & wait; done
