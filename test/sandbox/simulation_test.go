@@ -58,7 +58,8 @@ func rollsOutMoreThanOneNodeCouldHold(t *testing.T, a api, ns string) {
 	var pods struct {
 		Items []struct{ Status struct{ PodIP string } }
 	}
-	must(t, json.Unmarshal([]byte(a.get(t, "/api/v1"+ns+"/pods")), &pods))
+	// A Deployment stops counting an old pod once it has ended, before it is gone.
+	must(t, json.Unmarshal([]byte(a.get(t, "/api/v1"+ns+"/pods?fieldSelector=status.phase%3DRunning")), &pods))
 	addresses := map[string]bool{}
 	for _, pod := range pods.Items {
 		addresses[pod.Status.PodIP] = true
