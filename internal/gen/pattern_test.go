@@ -3,6 +3,7 @@ package gen
 import (
 	"flag"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,10 +27,25 @@ func sameVerdict(pattern, text string) bool {
 	}
 	re2 := Dialect{EndText: "$", BeginLine: "(?m:^)", EndLine: "(?m:$)", Boundary: `\b`, NoBoundary: `\B`}
 	translated, err := regexp.Compile(re2.Translate(pattern))
-	return err == nil && translated.MatchString(text) == original.MatchString(text)
+	want, automaton := original.MatchString(text), NewAutomaton(pattern)
+	return err == nil && translated.MatchString(text) == want && (automaton == nil || accepts(automaton, text) == want)
 }
 
-func TestTranslationKeepsTheMeaning(t *testing.T) {
+func accepts(a *Automaton, text string) bool {
+	live := a.States[0].Next
+	for _, char := range text {
+		var next []int
+		for _, state := range live {
+			if regexp.MustCompile(a.Classes[a.States[state].Class]).MatchString(string(char)) {
+				next = append(next, a.States[state].Next...)
+			}
+		}
+		live = slices.Compact(slices.Sorted(slices.Values(next)))
+	}
+	return slices.Contains(live, 0)
+}
+
+func TestTranslationsAndAutomataKeepTheMeaning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pattern := joined(strings.Fields(`a B ab . \d \W [^a] [a-] [[:upper:]] (a|) (?:ab|b) (?i) (?s) (?m) ^ $ \b * + ? {2} {1,} | \Q.\E \- { é \p{C} \p{Cs} \P{Cs}`), 6).Draw(t, "pattern")
 		for _, text := range rapid.SliceOfN(joined([]string{"a", "A", "b", "B", "1", "\n", ".", "-", "{", "É", "\ufffd", "\ue000"}, 4), 20, 20).Draw(t, "texts") {

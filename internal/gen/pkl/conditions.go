@@ -2,13 +2,12 @@ package pkl
 
 import (
 	"math"
-	"strings"
 
 	"davit.dev/davit/internal/gen"
 	"davit.dev/davit/internal/schema"
 )
 
-// These methods make printer a gen.Language.
+// These methods, with Contains, make printer a gen.Language.
 
 func (p *printer) Is(v string, shape schema.Shape) string {
 	return "(" + v + " is " + map[schema.Shape]string{
@@ -26,16 +25,6 @@ func (p *printer) In(v string, values []any) string {
 		}
 	}
 	return literal(values) + ".contains(" + v + ")"
-}
-
-func (p *printer) Contains(v, pattern string) string {
-	const word = `[0-9A-Z_a-z]`
-	java := gen.Dialect{
-		EndText: `\z`, BeginLine: `(?<![^\n])`, EndLine: `(?![^\n])`,
-		Boundary:   `(?:(?<=` + word + `)(?!` + word + `)|(?<!` + word + `)(?=` + word + `))`,
-		NoBoundary: `(?:(?<=` + word + `)(?=` + word + `)|(?<!` + word + `)(?!` + word + `))`,
-	}
-	return v + ".contains(Regex(" + raw(java.Translate(pattern)) + "))"
 }
 
 func (p *printer) HasFormat(v, format string) string {
@@ -78,5 +67,5 @@ func (p *printer) Every(v string, shape schema.Shape, member, test string) strin
 }
 
 func (p *printer) ExactlyOne(tests []string) string {
-	return p.call("exactlyOne", "List("+strings.Join(tests, ", ")+")")
+	return p.call("exactlyOne", list(tests))
 }

@@ -32,10 +32,15 @@ type printer struct {
 	imports []string
 	// helpers and formats hold the names of those in use.
 	helpers, formats map[string]bool
+	// automata holds those in use, by pattern.
+	automata map[string]*gen.Automaton
 }
 
 func module(kind *schema.Kind, options Options) string {
-	p := &printer{Options: options, kind: kind, helpers: map[string]bool{}, formats: map[string]bool{}}
+	p := &printer{
+		Options: options, kind: kind,
+		helpers: map[string]bool{}, formats: map[string]bool{}, automata: map[string]*gen.Automaton{},
+	}
 	naming := gen.Naming{Reserved: p.reserved}
 	if options.K8sVersion != "" {
 		// The first pass finds the imports, whose names the second must avoid.
@@ -51,6 +56,7 @@ func module(kind *schema.Kind, options Options) string {
 	}
 	p.output()
 	p.writeHelpers()
+	p.writeAutomata()
 	return p.String()
 }
 

@@ -73,6 +73,8 @@ func raw(text string) string {
 	return pounds + `"` + text + `"` + pounds
 }
 
+func list(members []string) string { return "List(" + strings.Join(members, ", ") + ")" }
+
 // literal spells a value with Lists and Maps, as the helper plain gives them.
 func literal(value any) string {
 	entry := func(key, value string) string { return quote(key) + ", " + value }

@@ -157,20 +157,20 @@ func isOpen(t *schema.Type) bool {
 	return t.TakesUnknown() || slices.ContainsFunc(t.Fields, func(field schema.Field) bool { return !spellable(field.Name) })
 }
 
-func (p *printer) distinct(list *schema.Type) string {
-	if list.ListType == "set" {
+func (p *printer) distinct(array *schema.Type) string {
+	if array.ListType == "set" {
 		return "this.isDistinct"
 	}
 	var keys []string
-	for _, name := range list.ListKeys {
-		key := p.Get("it", name, list.Elem)
-		if field := list.Elem.Field(name); field != nil && field.Default != nil {
+	for _, name := range array.ListKeys {
+		key := p.Get("it", name, array.Elem)
+		if field := array.Elem.Field(name); field != nil && field.Default != nil {
 			key += " ?? " + literal(field.Default)
 		}
 		keys = append(keys, key)
 	}
 	if len(keys) > 1 {
-		return "this.isDistinctBy((it) -> List(" + strings.Join(keys, ", ") + "))"
+		return "this.isDistinctBy((it) -> " + list(keys) + ")"
 	}
 	return "this.isDistinctBy((it) -> " + keys[0] + ")"
 }
