@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"davit.dev/davit/internal/diag"
 	"davit.dev/davit/internal/gen"
@@ -40,13 +39,9 @@ standard input. A model may inherit from one in any of them.`,
 		} else if len(crds) == 0 {
 			return bad(errors.New("no xproto model that is not abstract in " + strings.Join(paths, ", ")))
 		}
-		var files []gen.File
-		for _, crd := range crds {
-			text, err := yaml.Marshal(crd.Content)
-			if err != nil {
-				return err
-			}
-			files = append(files, gen.File{Path: crd.Name + ".yaml", Data: append([]byte("# "+gen.Marker+"\n"), text...)})
+		files, err := gen.CRDFiles(cmd.Context(), crds)
+		if err != nil {
+			return err
 		}
 		return output.write(files)
 	}

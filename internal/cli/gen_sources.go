@@ -33,7 +33,6 @@ func (f *schemaFlags) load(cmd *cobra.Command, paths []string) ([]*schema.Kind, 
 	if len(paths)+len(f.builtin)+len(f.own) == 0 {
 		return nil, fmt.Errorf("give a path to CRDs, or --builtin or --own; see '%s --help'", cmd.CommandPath())
 	}
-	go schema.ObjectMeta() // Every kind needs it, and it takes longer than reading a CRD.
 	kinds, err := f.selected()
 	if err != nil {
 		return nil, err

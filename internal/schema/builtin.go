@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	extensionsopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kubernetes/pkg/generated/openapi"
@@ -21,6 +22,8 @@ const (
 func Builtin() []*Kind { return builtinKinds() }
 
 var builtinKinds = sync.OnceValue(func() []*Kind {
+	c := newCatalog(openapi.GetOpenAPIDefinitions)
+	c.types[objectMetaID] = ObjectMeta()
 	var kinds []*Kind
 	for _, api := range servedAPIs {
 		namespaced := strings.Fields(api.namespaced)
@@ -28,7 +31,7 @@ var builtinKinds = sync.OnceValue(func() []*Kind {
 			kinds = append(kinds, &Kind{
 				Group: api.group, Version: api.version, Name: name, Builtin: true,
 				Namespaced: slices.Contains(namespaced, name),
-				Root:       BuiltinType(api.idPrefix + "." + api.version + "." + name),
+				Root:       c.named(api.idPrefix + "." + api.version + "." + name),
 			})
 		}
 	}
@@ -36,29 +39,25 @@ var builtinKinds = sync.OnceValue(func() []*Kind {
 })
 
 // ObjectMeta is the type of every object's metadata.
-func ObjectMeta() *Type { return BuiltinType(objectMetaID) }
+func ObjectMeta() *Type { return objectMeta() }
 
-// BuiltinType returns the type with an ID such as "io.k8s.api.core.v1.EnvVar", or nil.
-func BuiltinType(id string) *Type {
-	c := builtinCatalog()
-	c.Lock()
-	defer c.Unlock()
-	return c.named(id)
-}
+// The server of custom resources has ObjectMeta among a tenth as many definitions.
+var objectMeta = sync.OnceValue(func() *Type {
+	return newCatalog(extensionsopenapi.GetOpenAPIDefinitions).named(objectMetaID)
+})
 
 // catalog converts Kubernetes' own OpenAPI definitions as they are asked for.
 type catalog struct {
-	sync.Mutex
 	definitions map[string]common.OpenAPIDefinition
 	types       map[string]*Type
 	// targets maps each reference in the definitions to the ID that it names.
 	targets map[any]string
 }
 
-var builtinCatalog = sync.OnceValue(func() *catalog {
+func newCatalog(definitions common.GetOpenAPIDefinitions) *catalog {
 	c := &catalog{types: map[string]*Type{}, targets: map[any]string{}}
 	refs := map[string]spec.Ref{}
-	c.definitions = openapi.GetOpenAPIDefinitions(func(id string) spec.Ref {
+	c.definitions = definitions(func(id string) spec.Ref {
 		ref, seen := refs[id]
 		if !seen {
 			ref = spec.MustCreateRef("") // Only its identity matters, and parsing an ID takes time.
@@ -67,8 +66,9 @@ var builtinCatalog = sync.OnceValue(func() *catalog {
 		return ref
 	})
 	return c
-})
+}
 
+// named returns the type with an ID such as "io.k8s.api.core.v1.EnvVar", or nil.
 func (c *catalog) named(id string) *Type {
 	if t := c.types[id]; t != nil {
 		return t

@@ -6,11 +6,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	discovery "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubernetes/pkg/generated/openapi"
 )
 
 func TestBuiltinKindsAreThoseThatKubernetesServes(t *testing.T) {
@@ -54,7 +57,8 @@ func TestBuiltinKindsAreThoseThatKubernetesServes(t *testing.T) {
 }
 
 func TestBuiltinTypesKeepTheirDetail(t *testing.T) {
-	container := BuiltinType("io.k8s.api.core.v1.Container")
+	types := newCatalog(openapi.GetOpenAPIDefinitions)
+	container := types.named("io.k8s.api.core.v1.Container")
 	ports := container.Field("ports").Type
 	for claim, holds := range map[string]bool{
 		"name is needed":            container.Field("name").Needed(),
@@ -63,10 +67,42 @@ func TestBuiltinTypesKeepTheirDetail(t *testing.T) {
 		"protocol has a default":    ports.Elem.Field("protocol").Default == "TCP",
 		"protocol is an enum":       len(ports.Elem.Field("protocol").Type.Enum) == 3,
 		"limits are quantities":     container.Field("resources").Type.Field("limits").Type.Elem.Shape == Quantity,
-		"a probe's port is a union": BuiltinType("io.k8s.api.core.v1.HTTPGetAction").Field("port").Type.Shape == IntOrString,
+		"a probe's port is a union": types.named("io.k8s.api.core.v1.HTTPGetAction").Field("port").Type.Shape == IntOrString,
 	} {
 		if !holds {
 			t.Errorf("not so: %s", claim)
+		}
+	}
+}
+
+func TestShortcutsAgreeWithKubernetesOpenAPI(t *testing.T) {
+	types := newCatalog(openapi.GetOpenAPIDefinitions)
+	if !reflect.DeepEqual(ObjectMeta(), types.named(objectMetaID)) {
+		t.Error("ObjectMeta differs")
+	}
+	var same func(a, b *Type) bool
+	same = func(a, b *Type) bool {
+		return a.Shape == b.Shape && a.ID == b.ID && (a.Elem == nil || same(a.Elem, b.Elem))
+	}
+	outlined := map[*Type]bool{}
+	for _, withField := range candidates() {
+		for _, c := range withField {
+			outlined[c.Type] = true
+		}
+	}
+	if len(outlined) < 100 {
+		t.Errorf("only %d types can be recognised", len(outlined))
+	}
+	for outline := range outlined {
+		full := types.named(outline.ID)
+		if outline.Description != full.Description {
+			t.Errorf("%s has the description %q, want %q", outline.ID, outline.Description, full.Description)
+		}
+		if !slices.EqualFunc(outline.Fields, full.Fields, func(a, b Field) bool {
+			sameWords := strings.HasPrefix(b.Description, a.Description) || sameOpening(a.Description, b.Description)
+			return a.Name == b.Name && same(a.Type, b.Type) && sameWords
+		}) {
+			t.Errorf("%s has other fields than in OpenAPI", outline.ID)
 		}
 	}
 }

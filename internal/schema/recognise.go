@@ -1,14 +1,23 @@
 package schema
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Recognise finds the Kubernetes types that a CRD embeds, by their structure.
-// It maps each such object under root to the built-in type that it copies. The
-// copy may lack fields, being of an older release, and keeps its own limits.
+// It maps each such object under root to an outline of the type that it copies.
+// The copy may lack fields, being of an older release, and keeps its own limits.
 func Recognise(root *Type) map[*Type]*Type {
 	found := map[*Type]*Type{}
 	var visit func(t *Type, field string, expected *Type)
@@ -66,12 +75,15 @@ var candidates = sync.OnceValue(func() map[string][]*candidate {
 		}
 		seen[t].usedAs = append(seen[t].usedAs, strings.ToLower(field))
 	}
-	for _, id := range strings.Fields(`core.v1.PodTemplateSpec core.v1.ServiceSpec core.v1.ObjectReference
-		core.v1.SecretReference networking.v1.NetworkPolicySpec networking.v1.IngressSpec rbac.v1.PolicyRule
-		batch.v1.JobTemplateSpec apps.v1.DeploymentStrategy autoscaling.v2.HorizontalPodAutoscalerSpec`) {
-		add(BuiltinType("io.k8s.api."+id), "")
+	known := outlines{}
+	for _, root := range []any{
+		corev1.PodTemplateSpec{}, corev1.ServiceSpec{}, corev1.ObjectReference{}, corev1.SecretReference{},
+		networkingv1.NetworkPolicySpec{}, networkingv1.IngressSpec{}, rbacv1.PolicyRule{},
+		batchv1.JobTemplateSpec{}, appsv1.DeploymentStrategy{}, autoscalingv2.HorizontalPodAutoscalerSpec{},
+	} {
+		add(known.of(reflect.TypeOf(root)), "")
 	}
-	add(BuiltinType("io.k8s.apimachinery.pkg.apis.meta.v1.Condition"), "conditions")
+	add(known.of(reflect.TypeFor[metav1.Condition]()), "conditions")
 	return index
 })
 
@@ -129,7 +141,7 @@ func countFields(t *Type) int {
 // covers reports whether t has enough of a built-in type's fields to be a copy of it.
 func covers(t, builtin *Type) bool {
 	return builtin.ID != "" && !t.Open && 2*len(t.Fields) >= len(builtin.Fields) &&
-		!slices.ContainsFunc(builtin.Required, func(name string) bool { return t.Field(name) == nil })
+		!slices.ContainsFunc(builtin.Fields, func(f Field) bool { return f.Required && t.Field(f.Name) == nil })
 }
 
 // fits reports whether everything that t describes has a place in a built-in type.
