@@ -132,7 +132,7 @@ func commentRune(r rune) rune {
 	return ' '
 }
 
-// Comment writes paragraphs as line comments that each start with prefix.
+// Comment writes wrapped lines as comments that each start with prefix.
 func Comment(out *strings.Builder, prefix string, lines []string) {
 	for _, line := range lines {
 		out.WriteString(prefix)

@@ -59,6 +59,9 @@ func (c conditioner) branch(v string, t, host *schema.Type) []Condition {
 	for _, field := range t.Fields {
 		if inner := c.branch(c.Get(v, field.Name, host), field.Type, declared(host, field.Name)); len(inner) > 0 {
 			all := allOf(inner)
+			if host.KeepsNull(field.Name) {
+				all.Test = c.Get(v, field.Name, host) + " == null || " + all.Test
+			}
 			add(schema.Object, "(!("+c.Has(v, field.Name, host)+") || "+all.Test+")", field.Name+" "+all.Demand)
 		}
 	}

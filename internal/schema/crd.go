@@ -3,8 +3,10 @@ package schema
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"davit.dev/davit/internal/diag"
@@ -96,8 +98,31 @@ func (r *reader) version(kind Kind, version map[string]any) *Kind {
 	}
 	root.Embedded, root.Nullable = false, false
 	markLenient(root, false)
+	limitReplicas(root, version)
 	kind.Root = root
 	return &kind
+}
+
+// limitReplicas adds the server's bounds on the field that the scale subresource sets.
+func limitReplicas(root *Type, version map[string]any) {
+	path, _, _ := unstructured.NestedString(version, "subresources", "scale", "specReplicasPath")
+	t := root
+	for name := range strings.SplitSeq(strings.TrimPrefix(path, "."), ".") {
+		field := t.Field(name)
+		if field == nil || field.Type.ID != "" {
+			return
+		}
+		t = field.Type
+	}
+	if t.Shape != Integer {
+		return
+	}
+	if t.Minimum == nil || *t.Minimum < 0 {
+		t.Minimum, t.ExclusiveMinimum = new(0.0), false
+	}
+	if t.Format != "int32" && (t.Maximum == nil || *t.Maximum > math.MaxInt32) {
+		t.Maximum, t.ExclusiveMaximum = new(float64(math.MaxInt32)), false
+	}
 }
 
 func (r *reader) name(field string, value any, faults func(string) []string) string {

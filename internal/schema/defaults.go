@@ -14,6 +14,12 @@ func (t *Type) TakesNull() bool {
 	return t.Nullable || t.Default != nil || t.Shape == Any
 }
 
+// KeepsNull reports whether the server keeps a null in a field, where it then
+// counts as present. The type may be nil.
+func (t *Type) KeepsNull(name string) bool {
+	return t != nil && t.Field(name) != nil && t.Field(name).Type.Nullable
+}
+
 // AsWritten restates a branch of host's logic for values as users write them.
 // The server judges a value after giving it host's defaults; other validators do not.
 func AsWritten(branch, host *Type) *Type {
@@ -81,7 +87,7 @@ func (t *Type) limits() spec.Schema {
 		return schemas
 	}
 	s := spec.SchemaProps{
-		Enum: t.Enum, Pattern: t.Pattern, Required: t.Required, MultipleOf: t.MultipleOf,
+		Enum: t.Enum, Format: t.Format, Pattern: t.Pattern, Required: t.Required, MultipleOf: t.MultipleOf,
 		Minimum: t.Minimum, ExclusiveMinimum: t.ExclusiveMinimum, Maximum: t.Maximum, ExclusiveMaximum: t.ExclusiveMaximum,
 		MinLength: t.Length.Min, MaxLength: t.Length.Max, MinItems: t.Items.Min, MaxItems: t.Items.Max,
 		MinProperties: t.Properties.Min, MaxProperties: t.Properties.Max,

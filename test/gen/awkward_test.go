@@ -30,8 +30,9 @@ var validSpecs = []string{
 	`{cleared: null}`,
 	`{tags: [a, b], ports: [{port: 1}, {port: 1, protocol: UDP}], target: {selector: {}}}`,
 	`{address: {value: 10.0.0.1}}`, `{address: {type: IP, value: "fe80::1"}}`, `{address: {type: Name, value: host}}`,
-	`{payment: {cash: 0}}`,
+	`{payment: {cash: 0}}`, `{expiry: {at: now}}`,
 	`{length: "🇩🇪"}`, `{length: "a\r\n"}`, `{label: "é 1"}`, `{control: "\ue000"}`, `{blank: "\u00a0"}`, `{day: "2024-02-29"}`,
+	`{route: ""}`, `{route: ` + strings.Repeat("aB😀c", 1000) + `}`, `{replicas: 0}`, `{source: {host: 10.0.0.1}}`, `{source: {trusted: true}}`,
 }
 
 var invalidSpecs = []string{
@@ -43,6 +44,8 @@ var invalidSpecs = []string{
 	`{target: {}}`, `{address: {value: host}}`, `{address: {type: IP, value: "1:::2"}}`, `{payment: {}}`, `{payment: {cash: 1, card: x}}`,
 	`{length: "a\u0301\u0302\u0303"}`, `{length: "🇩🇪🇩🇪"}`, `{label: "é!"}`, `{label: ` + strings.Repeat("é", 257) + `}`,
 	`{control: a}`, `{blank: " "}`, `{day: "2024"}`, `{day: "1999-01-01"}`, `{scale: 2}`,
+	`{route: ` + strings.Repeat("c", 3000) + `a}`, `{route: ` + strings.Repeat("c", 3000) + `ab}`, `{replicas: -1}`, `{replicas: 2147483648}`, `{source: {}}`,
+	`{expiry: {at: x}}`,
 }
 
 func TestAwkwardSchemas(t *testing.T) {
@@ -127,6 +130,21 @@ func TestGoTypesWorkWithALiveClient(t *testing.T) {
 	dir := generate(t, "go", awkwardCRD, "--builtin", "ConfigMap")
 	testkit.Write(t, filepath.Join(dir, "main.go"), testkit.Read(t, "testdata/client/main.go"))
 	succeed(t, goCommand(t, dir, "run", "-ldflags=-s -w", ".", kubeconfig))
+}
+
+func TestNickelCountsAKeptNullAsPresent(t *testing.T) {
+	t.Parallel()
+	kinds, _ := kindsIn(t, awkwardCRD)
+	gadget := func(expiry string, valid bool) trial {
+		value := parseOutcome(`{"apiVersion": "awk-ward.example.com/v1", "kind": "Gadget", "metadata": {"name": "g"}, "spec": {"expiry": ` + expiry + `}}`).value
+		return trial{kinds[kindName(value)], value, valid}
+	}
+	trials := []trial{gadget(`{"at": null}`, true), gadget(`{"at": null, "after": "x"}`, false)}
+	for i, got := range send(t, "nickel", trials, awkwardCRD) {
+		if (got.refusal == "") != trials[i].valid {
+			t.Errorf("%s: refusal %q", toJSON(trials[i].value), got.refusal)
+		}
+	}
 }
 
 func TestNickelDefaultsAndTags(t *testing.T) {

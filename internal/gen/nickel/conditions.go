@@ -60,7 +60,10 @@ func (p *printer) Size(v string, shape schema.Shape) string {
 	return p.std("record.length") + v
 }
 
-func (p *printer) Has(v, name string, _ *schema.Type) string {
+func (p *printer) Has(v, name string, host *schema.Type) string {
+	if host.KeepsNull(name) {
+		return p.std("record.has_field") + quote(name) + " " + v
+	}
 	return p.helper("has") + " " + quote(name) + " " + v
 }
 

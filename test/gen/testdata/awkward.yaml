@@ -10,6 +10,8 @@ spec:
     - name: v1
       served: true
       storage: true
+      subresources:
+        scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}
       schema:
         openAPIV3Schema:
           type: object
@@ -23,6 +25,7 @@ spec:
             explicitNull: {type: string}
             String: {type: string}
             getName: {type: string}
+            automata: {type: string}
             spec:
               type: object
               properties:
@@ -50,6 +53,12 @@ spec:
                 anchored: {type: string, pattern: '^(?i)[[:alpha:]&]+.$'}
                 label: {type: string, pattern: '^[\p{L}\p{Z}\p{N}_.:/=+\-@]{1,256}$'}
                 control: {type: string, pattern: '\p{C}'}
+                route: {type: string, pattern: '^(?i)(ab|c|😀)*$', not: {pattern: '(x|c+)+ab$'}}
+                replicas: {type: integer}
+                source:
+                  type: object
+                  properties: {host: {type: string, default: localhost}, trusted: {type: boolean}}
+                  anyOf: [{properties: {host: {format: ipv4}}}, {required: [trusted]}]
                 blank: {type: string, pattern: '^\S$'}
                 day: {type: string, format: date, pattern: '^2'}
                 scale: {type: number, enum: [1, 2.5, 1]}
@@ -88,6 +97,10 @@ spec:
                   oneOf:
                     - properties: {type: {enum: [IP]}, value: {anyOf: [{format: ipv4}, {format: ipv6}]}}
                     - properties: {type: {not: {enum: [IP]}}}
+                expiry:
+                  type: object
+                  properties: {at: {type: string, nullable: true}, after: {type: string}}
+                  oneOf: [{required: [at], properties: {at: {minLength: 2}}}, {required: [after]}]
                 payment:
                   type: object
                   properties: {cash: {type: integer}, card: {type: string}}
