@@ -131,7 +131,7 @@ func Distinctness(t *schema.Type) string {
 	return ""
 }
 
-// silent is a language with nothing to say.
+// silent spells no tests, for callers that want only the demands in words.
 type silent struct{}
 
 func (silent) Is(string, schema.Shape) string                    { return "" }

@@ -79,7 +79,7 @@ func copyMap[T any](in map[string]T, copyValue func(T) T) map[string]T {
 	return out
 }
 `,
-		"with": `
+		"copyWith": `
 func copyWith[C, T any](copyAll func(C, func(T) T) C, copyMember func(T) T) func(C) C {
 	return func(in C) C { return copyAll(in, copyMember) }
 }

@@ -96,16 +96,20 @@ func (f *file) members(t *schema.Type, root bool) []member {
 	}
 	used, numbering := map[string]bool{}, gen.Numbering{}
 	taken := func(name string) bool { return used[name] || reservedMember(name, root) }
-	// Plain names choose first, so that adding "max-age" does not rename maxAge.
-	for _, plain := range []bool{true, false} {
+	// Names in camel case choose first, so that adding "max-age" does not rename maxAge.
+	for _, camelCase := range []bool{true, false} {
 		for i, m := range members {
-			if plain == (gen.IsIdentifier(m.field.Name) && m.field.Name[0] >= 'a' && !strings.Contains(m.field.Name, "_")) {
+			if isCamelCase(m.field.Name) == camelCase {
 				members[i].name = numbering.Next(gen.Pascal(m.field.Name), taken)
 				used[members[i].name] = true
 			}
 		}
 	}
 	return members
+}
+
+func isCamelCase(name string) bool {
+	return gen.IsIdentifier(name) && unicode.IsLower(rune(name[0])) && !strings.Contains(name, "_")
 }
 
 func reservedMember(name string, root bool) bool {

@@ -58,7 +58,7 @@ func (f *file) collection(t *schema.Type, prefix, library, helper string) goType
 		f.helpers["copyOf"] = true
 	}
 	if t.Elem.Elem != nil && strings.HasPrefix(elem.function, "copy") {
-		f.helpers["with"] = true
+		f.helpers["copyWith"] = true
 	}
 	return goType{
 		text:     text,

@@ -7,8 +7,8 @@ import (
 	"davit.dev/davit/internal/schema"
 )
 
-// isModulesOwn reports whether a top-level property of this name would clash with what the module itself uses.
-func isModulesOwn(name string) bool {
+// needsStandIn reports whether a top-level property of this name would clash with what the module itself uses.
+func needsStandIn(name string) bool {
 	return name == "output" || name == "explicitNull" || isBaseType(name)
 }
 
@@ -21,15 +21,15 @@ func (p *printer) standIn(name string) string {
 func (p *printer) output() {
 	root, wireNames := *p.kind.Root, map[string]any{}
 	for _, field := range root.Fields {
-		if isModulesOwn(field.Name) {
+		if needsStandIn(field.Name) {
 			wireNames[p.standIn(field.Name)] = field.Name
 		}
 	}
 	value := "module"
 	if len(wireNames) > 0 {
 		value = "module.toMap().mapKeys((key, _) -> " + literal(wireNames) + ".getOrNull(key) ?? key).toDynamic()"
-		root.Fields = slices.DeleteFunc(slices.Clone(root.Fields), func(f schema.Field) bool { return isModulesOwn(f.Name) })
-		root.Required = slices.DeleteFunc(slices.Clone(root.Required), isModulesOwn)
+		root.Fields = slices.DeleteFunc(slices.Clone(root.Fields), func(f schema.Field) bool { return needsStandIn(f.Name) })
+		root.Required = slices.DeleteFunc(slices.Clone(root.Required), needsStandIn)
 	}
 	p.WriteString("\noutput {\n")
 	if conditions := gen.Conditions(p, "it", &root); len(conditions) > 0 || len(wireNames) > 0 {

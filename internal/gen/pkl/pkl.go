@@ -103,7 +103,7 @@ func (p *printer) rootProperties() {
 		}
 	}
 	for _, field := range fields {
-		if isModulesOwn(field.Name) {
+		if needsStandIn(field.Name) {
 			field.Description += "\n\nThis is the field `" + field.Name + "`, a name that the module needs for itself."
 			field.Name = p.standIn(field.Name)
 		}

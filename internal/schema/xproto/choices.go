@@ -1,8 +1,6 @@
 package xproto
 
-import (
-	"davit.dev/davit/internal/diag"
-)
+import "davit.dev/davit/internal/diag"
 
 func (r *reader) addChoices(f *field, property map[string]any) {
 	option := f.options["choices"]

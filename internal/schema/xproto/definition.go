@@ -29,11 +29,6 @@ func pluralOf(singular string) string {
 	return singular + "s"
 }
 
-// inStatus reports a field that the system writes, not the user.
-func (f *field) inStatus() bool {
-	return f.options["feedback_state"].isTrue() || f.options["bookkeeping_state"].isTrue()
-}
-
 func (r *reader) definition(m *message) CRD {
 	names := r.names(m)
 	name := names["plural"].(string) + "." + group(m)

@@ -20,6 +20,11 @@ func (f *field) mayBeBlank() bool {
 	return f.modifier != "required" || f.options["blank"].isTrue() || f.options["null"].isTrue()
 }
 
+// inStatus reports a field that the system writes, not the user.
+func (f *field) inStatus() bool {
+	return f.options["feedback_state"].isTrue() || f.options["bookkeeping_state"].isTrue()
+}
+
 // object gives the schema of some fields. within lists the messages that enclose them.
 func (r *reader) object(fields []*field, within []*message) map[string]any {
 	properties := map[string]any{}

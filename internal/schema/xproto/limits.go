@@ -60,8 +60,8 @@ func (r *reader) addDefault(f *field, property map[string]any) {
 	if !option.isSet() {
 		return
 	}
-	isCall := option.text == "now()" || option.kind == word && property["type"] != "boolean" && property["enum"] == nil
-	if isCall || f.target != "" || property["type"] == "array" || property["type"] == "object" {
+	computed := option.text == "now()" || option.kind == word && property["type"] != "boolean" && property["enum"] == nil
+	if computed || f.target != "" || property["type"] == "array" || property["type"] == "object" {
 		r.warnf(option.at, "xproto-default", "the default %s of %s is computed by XOS and is not carried over", option.text, f.name.text)
 		return
 	}
