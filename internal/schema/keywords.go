@@ -51,6 +51,8 @@ func (r *reader) read(value any, branch bool) *Type {
 		}
 	}
 	r.depth--
+	// The server holds a null to the enum too, and finds it in none, even one that lists it.
+	t.Nullable = t.Nullable && len(t.Enum) == 0
 	for i := range t.Fields {
 		_, t.Fields[i].Required = slices.BinarySearch(t.Required, t.Fields[i].Name)
 	}

@@ -27,7 +27,7 @@ var validSpecs = []string{
 	`{free: {a: [1, "1", null, {b: 9007199254740993}]}, bag: {default: 1, x.y: null}}`, `{free: 3}`,
 	`{partly: {known: 1}}`, `{partly: {known: 1, other: {deep: [true]}}}`, `{partly: {child: {b: 1}}}`,
 	`{inner: {apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {a: b}}}`,
-	`{cleared: null}`,
+	`{cleared: null}`, `{sides: [left]}`,
 	`{tags: [a, b], ports: [{port: 1}, {port: 1, protocol: UDP}], target: {selector: {}}}`,
 	`{address: {value: 10.0.0.1}}`, `{address: {type: IP, value: "fe80::1"}}`, `{address: {type: Name, value: host}}`,
 	`{payment: {cash: 0}}`, `{expiry: {at: now}}`,
@@ -45,7 +45,7 @@ var invalidSpecs = []string{
 	`{length: "a\u0301\u0302\u0303"}`, `{length: "🇩🇪🇩🇪"}`, `{label: "é!"}`, `{label: ` + strings.Repeat("é", 257) + `}`,
 	`{control: a}`, `{blank: " "}`, `{day: "2024"}`, `{day: "1999-01-01"}`, `{scale: 2}`,
 	`{route: ` + strings.Repeat("c", 3000) + `a}`, `{route: ` + strings.Repeat("c", 3000) + `ab}`, `{replicas: -1}`, `{replicas: 2147483648}`, `{source: {}}`,
-	`{expiry: {at: x}}`,
+	`{expiry: {at: x}}`, `{sides: [left, null]}`,
 }
 
 func TestAwkwardSchemas(t *testing.T) {

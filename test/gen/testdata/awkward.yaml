@@ -78,6 +78,7 @@ spec:
                 partly: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {known: {type: integer}, child: {type: object, properties: {a: {type: string}}}}}
                 inner: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}
                 cleared: {type: string, nullable: true, default: full}
+                sides: {type: array, items: {type: string, nullable: true, enum: [left, right, null]}}
                 tags: {type: array, x-kubernetes-list-type: set, items: {type: string}}
                 ports:
                   type: array
