@@ -45,14 +45,15 @@ func Finish(t testing.TB, cmd *exec.Cmd) Result {
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
-// Scripts runs the testscript files of params.Dir with davit on PATH and $ROOT
-// set. It adds the command `exits STATUS PROGRAM ARG...`.
+// Scripts runs the testscript files of params.Dir with davit on PATH, and $ROOT
+// and $BIN set. It adds the command `exits STATUS PROGRAM ARG...`.
 func Scripts(t *testing.T, params testscript.Params) {
 	t.Helper()
 	bin, setup := filepath.Dir(Davit(t)), params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 		env.Setenv("ROOT", Root())
+		env.Setenv("BIN", bin)
 		if setup == nil {
 			return nil
 		}
