@@ -16,8 +16,12 @@ import (
 	"davit.dev/davit/internal/topology"
 )
 
-// settleTime is how long the objects of one apply may take to arrive, a policy among them.
-const settleTime = 2 * time.Second
+const (
+	// settleTime is how long the objects of one apply may take to arrive, a policy among them.
+	settleTime = 2 * time.Second
+
+	restForEach, longestRest = 15 * time.Millisecond, time.Second
+)
 
 // deploymentController plans, and keeps a deployment's children as planned.
 type deploymentController struct {
@@ -57,7 +61,23 @@ func (c *deploymentController) Reconcile(ctx context.Context, request reconcile.
 		return retry(reconcile.Result{}, err)
 	}
 	err = c.saveStatus(ctx, deployment, before, next.with(deployment.GetGeneration(), report))
+	rest(ctx, family)
 	return retry(reconcile.Result{RequeueAfter: report.Again}, err)
+}
+
+// rest lets news gather while many children are under way. Otherwise each would cost a plan, a
+// status and a load of its firewall. It shrinks with their number, so the last is not kept waiting.
+func rest(ctx context.Context, f *family) {
+	var pause time.Duration
+	for _, child := range f.observed {
+		if !child.Ready {
+			pause += restForEach
+		}
+	}
+	select {
+	case <-time.After(min(pause, longestRest)):
+	case <-ctx.Done():
+	}
 }
 
 func (c *deploymentController) converge(ctx context.Context, f *family, next *status) (driver.Report, error) {
