@@ -56,13 +56,15 @@ func rollsOutMoreThanOneNodeCouldHold(t *testing.T, a api, ns string) {
 			fmt.Sprintf(`"observedGeneration":%d,"readyReplicas":%d,"replicas":%[2]d,"terminatingReplicas":0,"updatedReplicas":%[2]d`, generation+1, replicas))
 	}
 	var pods struct {
-		Items []struct{ Status struct{ PodIP string } }
+		Items []struct{ Status struct{ Phase, PodIP string } }
 	}
-	// A Deployment stops counting an old pod once it has ended, before it is gone.
-	must(t, json.Unmarshal([]byte(a.get(t, "/api/v1"+ns+"/pods?fieldSelector=status.phase%3DRunning")), &pods))
+	must(t, json.Unmarshal([]byte(a.get(t, "/api/v1"+ns+"/pods")), &pods))
 	addresses := map[string]bool{}
 	for _, pod := range pods.Items {
-		addresses[pod.Status.PodIP] = true
+		// A Deployment stops counting an old pod once it has ended, before it is gone.
+		if pod.Status.Phase == "Running" {
+			addresses[pod.Status.PodIP] = true
+		}
 	}
 	if len(addresses) != replicas {
 		t.Errorf("%d addresses for %d pods", len(addresses), replicas)
