@@ -37,16 +37,24 @@ func smallRunTakesFewRequests(p place) {
 		var mutex sync.Mutex
 		var requests []string
 		var first, last time.Time
+		ofRecord := 0
 		p.through(func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
 			mutex.Lock()
 			requests, last = append(requests, r.Method+" "+r.URL.String()), time.Now()
 			first = cmp.Or(first, last)
+			if isWrite(r) && strings.Contains(r.URL.Path, "/secrets") {
+				ofRecord++
+			}
 			mutex.Unlock()
 			pass.ServeHTTP(w, r)
 		}).davit(0, append(run.args, "--name", "app")...)
 		mutex.Lock()
 		if last.Sub(first) > time.Second { // a slow run renews its lock, and reads again before it deletes
 			run.most += 8
+		}
+		// One locks and one unlocks. A slow run renews the lock as well.
+		if run.args[0] == "apply" && (ofRecord < 2 || ofRecord > 3) {
+			p.Errorf("the record took %d writes", ofRecord)
 		}
 		if len(requests) > run.most {
 			p.Errorf("%s took over %d requests:\n%s", run.args[0], run.most, strings.Join(requests, "\n"))
