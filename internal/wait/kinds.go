@@ -21,7 +21,7 @@ func v1(group, resource, kind string) source {
 }
 
 func pods() source        { return v1("", "pods", "Pod") }
-func claims() source      { return v1("", "persistentvolumeclaims", "PersistentVolumeClaim") }
+func claims() source      { return sourceOf(cluster.Claims) }
 func replicaSets() source { return v1("apps", "replicasets", "ReplicaSet") }
 func warnings() source    { return v1("", "events", "Event").where("type=Warning") }
 

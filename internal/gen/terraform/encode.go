@@ -173,7 +173,7 @@ func (e *encoder) braces(members []member) {
 }
 
 // lines aligns the equals signs of neighbours, as `tofu fmt` does. Passing
-// the text through hclwrite.Format instead would double the time of the whole command.
+// the text through hclwrite.Format instead would cost more than all the encoding.
 func (e *encoder) lines(members ...member) {
 	for len(members) > 0 {
 		neighbours := slices.IndexFunc(members, func(m member) bool { return spansLines(m.content) })
